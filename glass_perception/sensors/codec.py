@@ -1,10 +1,13 @@
 """Decodes JPEG, PNG and the like, whether they come from a file or a message."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from glass_perception.arrays import Rgb
@@ -13,9 +16,40 @@ from glass_perception.sensors.pixels import TOO_LARGE, check_size, to_eight_bits
 
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 _JPEG_END = b"\xff\xd9"
+_ORIENTATION = 0x0112
 
 
 def decode_picture(data: bytes, *, apply_exif_rotation: bool) -> Rgb:
+    with _opened(data) as image:
+        deep_colour = _is_deep_colour(image)  # loading discards the evidence
+        image.load()
+        if deep_colour:
+            return _deep_colour_to_rgb(data, apply_exif_rotation)
+        return _to_rgb(_upright(image) if apply_exif_rotation else image)
+
+
+def decode_sixteen_bits(data: bytes) -> NDArray[np.uint16]:
+    """The numbers in a 16-bit grey picture, unscaled."""
+    with _opened(data) as image:
+        numbers = np.asarray(_upright(image))
+        if not image.mode.startswith("I") or numbers.min() < 0 or numbers.max() > 65535:
+            raise GlassError("this is not a 16-bit grey picture, which depth in millimetres must be")
+        return numbers.astype(np.uint16, copy=False)
+
+
+def exif_orientation(data: bytes) -> int:
+    """1 for a picture that is stored upright; 2 to 4 are mirrored or upside down; 5 to 8 lie on a side."""
+    with _opened(data) as image:
+        return int(image.getexif().get(_ORIENTATION, 1))
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    # Pillow turns a TIFF as it loads it, and its older versions would do so twice.
+    return image if image.format == "TIFF" else ImageOps.exif_transpose(image)
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
     # Pillow, because it gives the size before decoding and refuses the cut-off JPEGs that OpenCV completes.
     if not data:
         raise GlassError("the image is empty (0 bytes)")
@@ -26,13 +60,7 @@ def decode_picture(data: bytes, *, apply_exif_rotation: bool) -> Rgb:
             # A cut-off frame in a zero-filled camera buffer would decode without complaint.
             if image.format == "JPEG" and data.rfind(_JPEG_END) < stream.tell():
                 raise GlassError("the JPEG is cut short")
-            deep_colour = _is_deep_colour(image)  # loading discards the evidence
-            image.load()
-            if deep_colour:
-                return _deep_colour_to_rgb(data, apply_exif_rotation)
-            # Pillow turns a TIFF as it loads it, and its older versions would do so twice.
-            turn = apply_exif_rotation and image.format != "TIFF"
-            return _to_rgb(ImageOps.exif_transpose(image) if turn else image)
+            yield image
     except GlassError:
         raise
     except UnidentifiedImageError as error:

@@ -125,18 +125,24 @@ def decode_message(message: Any, topic: str = "") -> Rgb:
     """The picture in a message of either type. Depth is refused: it would pass for a scene with no glass."""
     if holds_depth(message, topic):
         raise GlassError(
-            f"this is a depth image ({_stated_encoding(message)}); use the camera's colour or mono topic"
+            f"this is a depth image ({stated_encoding(message)}); use the camera's colour or mono topic"
         )
-    return decode_compressed(message) if _is_compressed(message) else decode_image(message)
+    return decode_compressed(message) if is_compressed(message) else decode_image(message)
 
 
 def holds_depth(message: Any, topic: str) -> bool:
     """Whether an Image or CompressedImage holds distances rather than a picture."""
-    encoding = _stated_encoding(message)
+    encoding = stated_encoding(message)
     if encoding.startswith(_DEPTH_ENCODINGS):
         names = f"{encoding} {topic} {message.header.frame_id}".lower()
         return any(word in names for word in _DEPTH_WORDS)
     return "compressedDepth" in encoding or (encoding.startswith("mono16") and "depth" in topic.split("/"))
+
+
+def grey_samples(message: Any, sample_bytes: int) -> NDArray[Any]:
+    """The 16-bit or float numbers in an Image of one channel. They may share its memory."""
+    check_size(message.width, message.height)
+    return _samples(message, _Layout(np.copy, sample_bytes=sample_bytes))[..., 0]
 
 
 def _samples(message: Any, layout: _Layout) -> NDArray[Any]:
@@ -170,9 +176,9 @@ def _describe(message: Any) -> str:
     return f"a {message.width}x{message.height} {message.encoding} image"
 
 
-def _stated_encoding(message: Any) -> str:
-    return str(message.format if _is_compressed(message) else message.encoding)
+def stated_encoding(message: Any) -> str:
+    return str(message.format if is_compressed(message) else message.encoding)
 
 
-def _is_compressed(message: Any) -> bool:
+def is_compressed(message: Any) -> bool:
     return hasattr(message, "format")

@@ -2,15 +2,20 @@
 
 import struct
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 import cv2
+from numpy.typing import NDArray
 
-from glass_perception.arrays import Grey, Rgb
+from glass_perception.arrays import Rgb
 from glass_perception.errors import GlassError
 from glass_perception.files import replacing
 from glass_perception.sensors.codec import decode_picture
+
+Decoded = TypeVar("Decoded")
 
 _READABLE = {
     ".jpg",
@@ -37,16 +42,21 @@ _SIGNATURE = struct.pack(">I", len(_SOFTWARE) - 4) + _SOFTWARE + struct.pack(">I
 
 def read_photo(path: Path | str) -> Rgb:
     """The photo as a viewer shows it: upright, in 8-bit RGB."""
+    return read_file(path, partial(decode_picture, apply_exif_rotation=True))
+
+
+def read_file(path: Path | str, decode: Callable[[bytes], Decoded]) -> Decoded:
+    """Decode a file, and name it in any error."""
     try:
-        return decode_picture(Path(path).read_bytes(), apply_exif_rotation=True)
+        return decode(Path(path).read_bytes())
     except OSError as error:
         raise GlassError(f"{path}: {error.strerror}") from error
     except GlassError as error:
         raise GlassError(f"{path}: {error}") from error
 
 
-def write_png(path: Path | str, array: Grey | Rgb, *, signed: bool = False) -> None:
-    """Write a grey or RGB picture, whole or not at all. `is_signed` recognises a signed one later."""
+def write_png(path: Path | str, array: NDArray[Any], *, signed: bool = False) -> None:
+    """Write a grey, 16-bit or RGB picture, whole or not at all. `is_signed` recognises a signed one later."""
     pixels = cv2.cvtColor(array, cv2.COLOR_RGB2BGR) if array.ndim == 3 else array
     png = cv2.imencode(".png", pixels)[1].tobytes()  # OpenCV's defaults are its fastest setting
     if signed:

@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV_PYTHON := .venv/bin/python
 COLCON := $(VENV_PYTHON) -m colcon
 
-.PHONY: setup model build demo lint test clean
+.PHONY: setup simulation model build demo lint test clean
 
 # The system's packages stay visible, so that a sourced ROS and a Jetson's own torch are used.
 .venv/bin/pip:
@@ -13,6 +13,10 @@ COLCON := $(VENV_PYTHON) -m colcon
 setup: .venv/bin/pip
 	@$(VENV_PYTHON) -u scripts/setup_venv.py
 
+# A robot needs no renderer, so `setup` leaves it out.
+simulation: setup
+	@$(VENV_PYTHON) -u scripts/setup_venv.py simulation
+
 model: setup
 	.venv/bin/glass fetch
 
@@ -20,7 +24,7 @@ model: setup
 build: setup
 	$(COLCON) build | tail -n 1
 
-demo: model
+demo: model $(if $(INPUT),,simulation)
 	$(VENV_PYTHON) -m glass_perception.ros.demo $(if $(INPUT),"$(patsubst ~/%,$(HOME)/%,$(INPUT))")
 
 lint: setup
@@ -29,7 +33,7 @@ lint: setup
 	$(VENV_PYTHON) -m mypy
 
 # `colcon test` succeeds even when tests fail; `colcon test-result` gives the verdict.
-test: lint build model
+test: simulation lint build model
 	bash scripts/setup_cv_bridge.sh
 	source install/setup.bash && $(COLCON) test --event-handlers console_direct+
 	$(COLCON) test-result --verbose

@@ -39,8 +39,10 @@ setup(
         "timm>=1.0.22",
         "tqdm",
     ],
-    # Without this extra, `colcon test` runs no test and reports success.
-    extras_require={"test": ["pytest"]},
+    extras_require={
+        "simulation": ["mitsuba>=3.7,<4", "numba>=0.59"],
+        "test": ["pytest"],  # without it, `colcon test` runs no test and reports success
+    },
     entry_points={
         "console_scripts": [
             f"glass = {PACKAGE}.cli.main:main",

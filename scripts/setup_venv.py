@@ -10,7 +10,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = Path(sys.prefix)
-STAMP = VENV / "glass_setup.stamp"
 TOOLS, ROS_WHEELS = ROOT / "requirements/tools.txt", ROOT / "requirements/ros-wheels.txt"
 # By module. A Jetson has builds of these for its GPU, which PyPI's would hide.
 PLATFORM_PACKAGES = {"torch": "torch", "torchvision": "torchvision>=0.15", "cv2": "opencv-python-headless<5"}
@@ -40,7 +39,9 @@ def provided_versions() -> dict[str, str]:
     return {module: evaluate(module, f"getattr({module}, '__version__', '')") for module in modules}
 
 
-def requirements(provided: Mapping[str, str]) -> list[str]:
+def requirements(provided: Mapping[str, str], extra: str = "") -> list[str]:
+    if extra:
+        return [f"--editable={ROOT}[{extra}]"]
     missing = [package for module, package in PLATFORM_PACKAGES.items() if module not in provided]
     wheels = [] if "rclpy" in provided else [f"--requirement={ROS_WHEELS}"]
     return [*missing, *wheels, f"--requirement={TOOLS}", f"--editable={ROOT}"]
@@ -71,26 +72,29 @@ def fingerprint() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
-def main() -> None:
+def main(extra: str = "") -> None:
+    """With the name of one of the package's extras, it adds that."""
+    stamp = VENV / f"glass_{extra or 'setup'}.stamp"
     has_wheels = find_spec("ros_wheels_bootstrapper") is not None
     if has_wheels and comes_from_outside("rclpy") and not comes_from_outside("ros_wheels_bootstrapper"):
         sys.exit(
             f"make setup: {VENV} holds ROS wheels, which clash with the sourced ROS; delete it and retry"
         )
-    if STAMP.is_file() and STAMP.read_text() == fingerprint():
+    if stamp.is_file() and stamp.read_text() == fingerprint():
         if find_spec("rclpy") is None:
             sys.exit(f"make setup: {VENV} was made with ROS sourced; source it again")
         return
     provided = provided_versions()
     kept = ", ".join(f"{module} {version}".strip() for module, version in provided.items())
-    print(f"Installing into {VENV}, which takes a few minutes. Already there: {kept or 'nothing'}")
+    what = f"the extra `{extra}`" if extra else "the package"
+    print(f"Installing {what} into {VENV}, which can take minutes. Already there: {kept or 'nothing'}")
     pip_install("pip>=23")  # older ones let the system's setuptools into isolated builds
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
         print(*constraints(provided), sep="\n", file=file, flush=True)
-        pip_install(f"--constraint={file.name}", *requirements(provided))
+        pip_install(f"--constraint={file.name}", *requirements(provided, extra))
     evaluate("cv2, rclpy, timm", "'ok'")
-    STAMP.write_text(fingerprint())
+    stamp.write_text(fingerprint())
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -22,6 +22,7 @@ COMMANDS = {
     "label": ("label", "let a model draw the masks that a data folder lacks"),
     "evaluate": ("evaluate", "score a model against true masks"),
     "benchmark": ("benchmark", "time the detector on this machine"),
+    "simulate": ("simulate", "drive a robot and a drone through rendered buildings with glass"),
 }
 
 

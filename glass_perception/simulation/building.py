@@ -34,6 +34,11 @@ class Doorway:
     span: Span  # its clear width, on the other axis
     direction: int  # +1 or -1: the way in which the mission crosses it
 
+    @property
+    def ends(self) -> Floats:
+        ends = np.array([(self.position, end) for end in self.span])
+        return ends[:, ::-1] if self.axis else ends
+
     def beyond(self, place: Floats) -> float:
         return float((place[self.axis] - self.position) * self.direction)
 

@@ -118,7 +118,8 @@ def _add_screen(piece: Building, rng: np.random.Generator, room: Floats, height:
 
 
 def _leaves_a_way(building: Building, added: Floats) -> bool:
-    if min(distance_to(added, building.start), distance_to(added, building.goal)) < 0.8:
+    kept_clear = [building.start, building.goal, *(door.ends.mean(axis=0) for door in building.doorways)]
+    if min(distance_to(added, place) for place in kept_clear) < 0.8:
         return False
     plan = FloorPlan(building.size)
     boxes = between(np.concatenate([corners(building.solids + building.panes), added]), (0.01, 1.9))

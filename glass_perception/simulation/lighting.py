@@ -13,7 +13,7 @@ from glass_perception.simulation.shading import SKY, Light, LightMaps
 
 TEXEL = 0.1
 MOST_TEXELS = 80  # along one side of a face
-SAMPLES_PER_TEXEL, LEAST_SAMPLES_PER_FACE = 16, 128
+SAMPLES, SAMPLES_ON_SMALL_FACES = 16, 64  # for each texel; the sampler needs powers of four
 BOUNCES = 4
 
 # The LLVM variants are faster, but end the process where the system's LLVM is too old for them.
@@ -43,7 +43,8 @@ def _shape(box: Box) -> dict:
     placed = mi.ScalarTransform4f().translate((low + high) / 2).scale((high - low) / 2)
     colour = {"type": "rgb", "value": list(map(float, box.look.colour))}
     if box.look.glows:
-        return {"type": "cube", "to_world": placed, "emitter": {"type": "area", "radiance": colour}}
+        underside = placed.translate([0, 0, -1]).rotate([1, 0, 0], 180)
+        return {"type": "rectangle", "to_world": underside, "emitter": {"type": "area", "radiance": colour}}
     return {"type": "cube", "to_world": placed, "bsdf": {"type": "diffuse", "reflectance": colour}}
 
 
@@ -55,11 +56,12 @@ def _trace_face(scene: "mi.Scene", box: Box, axis: int, side: int, seed: int) ->
     film = {"type": "hdrfilm", "width": columns, "height": rows, "rfilter": {"type": "box"}}
     pose = _facing(bounds, axis, side, along, size * (1, columns / rows))
     camera = {"type": "orthographic", "to_world": mi.ScalarTransform4f(pose), "near_clip": 1e-4, "film": film}
-    samples = max(SAMPLES_PER_TEXEL, LEAST_SAMPLES_PER_FACE // (columns * rows))
+    camera["sampler"] = {"type": "ldsampler"}
+    samples = SAMPLES_ON_SMALL_FACES if columns * rows < 8 else SAMPLES
     radiance = np.array(mi.render(scene, sensor=mi.load_dict(camera), spp=samples, seed=seed))
     # Texels inside another box are black, and must not darken their neighbours.
     lit = (radiance > 0).astype(np.float32)
-    blur = [cv2.GaussianBlur(part, (0, 0), 1.8) for part in (radiance, lit)]
+    blur = [cv2.GaussianBlur(part, (0, 0), 2.2) for part in (radiance, lit)]
     return (blur[0] / np.maximum(blur[1], 1e-6) / box.look.colour).astype(np.float32)
 
 

@@ -43,7 +43,8 @@ class LitScene(Scene):
     def _polish_floor(self, light: Light, truth: Truth) -> None:
         floor = self._is_floor[truth.solid]
         mirror, share = self._reflection(truth.view, 2, 0, floor, truth.depth, FLOOR_REFLECTS)
-        blurred = cv2.blur(mirror, (self.camera.width // 60, self.camera.width // 25))
+        weight, streak = floor.astype(np.float32), (self.camera.width // 60, self.camera.width // 25)
+        blurred = cv2.blur(mirror * weight[..., None], streak) / (cv2.blur(weight, streak)[..., None] + 1e-4)
         light += (blurred - light) * (self._gloss * share * floor)[..., None]
 
     def _glaze(self, light: Light, view: View, depth: Metres, panes: Hits) -> None:

@@ -74,7 +74,7 @@ def _spoil(depth: Metres, glass: Flags, errors: Metres, holes: Metres, white: Me
 
 
 class Lidar:
-    """Its beams stay level: they reach the same horizontal distance when the vehicle tilts."""
+    """It meets the solids at its own height, also when the vehicle tilts."""
 
     def __init__(self, solids: Floats, height: float, pose: Pose, rng: np.random.Generator):
         self._solids, self._pose, self._rng = between(solids, (height, height)), pose, rng

@@ -1,0 +1,87 @@
+"""What the ground robot and the drone have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from glass_perception.arrays import Floats, Metres, Pose
+from glass_perception.obstacles.settings import ObstacleSettings
+from glass_perception.obstacles.snapshot import Obstacles
+from glass_perception.sensors.poses import inverse
+from glass_perception.simulation.building import Building, Span, corners
+from glass_perception.simulation.floor_plan import FloorPlan
+from glass_perception.simulation.sensors import Lidar, body_pose
+
+STEP = 0.1  # seconds between commands
+
+
+@dataclass(frozen=True)
+class Told:
+    """The pipeline's outputs for one frame, put in the building's frame as a perfect localiser would."""
+
+    obstacles: Obstacles
+    body: Pose  # the true one, at that frame
+
+    @cached_property
+    def scan(self) -> Metres:
+        return self.obstacles.scan()
+
+    @cached_property
+    def points(self) -> Floats:
+        return self._placed(self.obstacles.points())
+
+    @cached_property
+    def occupied(self) -> Floats:
+        """The centres of the grid's occupied cells."""
+        grid = self.obstacles.grid()
+        rows, columns = np.divmod(np.flatnonzero(grid.cells == 100), grid.cells.shape[1])
+        centres = (np.column_stack([columns, rows]) + 0.5) * grid.resolution + grid.origin
+        return self._placed(np.column_stack([centres, np.full(len(centres), self.obstacles.body[2, 3])]))
+
+    @cached_property
+    def outlines(self) -> Floats:
+        """The corners (n, 4, 3) of the remembered panes that are obstacles."""
+        panes = [pane.corners for pane in self.obstacles.panes() if pane.is_obstacle]
+        return self._placed(np.reshape(panes, (-1, 4, 3)))
+
+    def _placed(self, points: Floats | Metres) -> Floats:
+        correction = self.body @ inverse(self.obstacles.body)
+        return points @ correction[:3, :3].T + correction[:3, 3]
+
+
+class Vehicle(ABC):
+    """A cylinder. It has a map of the opaque things and knows its place on it; of glass it is only told."""
+
+    sensor_sets: ClassVar[tuple[str, ...]]
+    settings: ClassVar[ObstacleSettings]
+    radius: ClassVar[float]
+    heights: ClassVar[Span]  # above the floor
+    altitude: ClassVar[float]  # of the body's origin
+    camera_place: ClassVar[tuple[float, float, float]]  # in the body's frame
+    lidar_height: ClassVar[float]  # likewise
+
+    def __init__(self, building: Building, rng: np.random.Generator):
+        self.place, self.heading, self.goal = building.start[:2].copy(), building.start[2], building.goal
+        self.has_given_up = False
+        self.path: Floats | None = None
+        scan_height = self.altitude + self.lidar_height
+        self.solids = building.mapped(self.heights, scan_height)
+        self.plan = FloorPlan(building.size)
+        self.map = self.plan.of_boxes(self.solids)
+        lidar_pose = body_pose(np.array([0, 0, self.lidar_height]), 0)
+        self.lidar = Lidar(corners(building.solids), scan_height, lidar_pose, rng)
+
+    @abstractmethod
+    def body(self) -> Pose:
+        """In the building's frame."""
+
+    @abstractmethod
+    def advance(self, step: int, told: Told | None, odometry: Pose) -> None:
+        """Move for one STEP. `told` is None without the glass node."""
+
+
+def is_due(step: int, frequency: float) -> bool:
+    return step % max(1, round(1 / frequency / STEP)) == 0

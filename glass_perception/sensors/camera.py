@@ -34,6 +34,11 @@ class Camera:
         cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
         return replace(self, width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy)
 
+    def within(self, size: int) -> "Camera":
+        """The same view, reduced if need be so that neither side has more than `size` pixels."""
+        scale = min(1, size / max(self.width, self.height))
+        return self.resized(max(1, round(self.width * scale)), max(1, round(self.height * scale)))
+
     def rays(self, pixels: Floats) -> Floats:
         """For pixels (..., 2), the points (..., 3) that they show at a depth of 1."""
         rays = np.ones((*pixels.shape[:-1], 3))

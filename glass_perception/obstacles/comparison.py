@@ -1,0 +1,141 @@
+"""Holds remembered slats against one frame: which are seen again, and which are gone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from glass_perception.arrays import Flags, Floats, Indices
+from glass_perception.obstacles.geometry import bearing, length, reach, spans
+from glass_perception.obstacles.panes import Pane
+from glass_perception.obstacles.ranging.estimate import UNRANGED
+from glass_perception.obstacles.slats import Sighting, is_confirmed
+from glass_perception.obstacles.view import View
+
+SLACK = 0.08  # metres by which two sightings of a pane may differ, however exact they claim to be
+HIDDEN_BY = 0.3  # metres by which something must be nearer than a slat to hide it
+NEAREST_CLEARING = 0.8
+FARTHEST_CLEARING = 4.5  # with no range sensor, since a wall may be in between
+WIDEST_CLEARING = 0.75  # as a share of the picture's width
+GRAZING = 0.25  # the cosine of the angle from which the network may miss a pane
+COLUMNS = 64
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Three points up each slat, near the camera's line of sight, and what the picture shows there."""
+
+    points: Floats  # the middle ones
+    pixels: Floats
+    shown: Flags
+    on_glass: Flags
+
+    @classmethod
+    def of(cls, slats: np.ndarray, view: View) -> "Probes":
+        foot, rise = slats["foot"], slats["head"] - slats["foot"]
+        distance, height = reach(foot), np.maximum(rise[:, 2], 1e-3)
+        targets = (distance * view.gaze)[:, None] + np.minimum(0.12 * distance, 0.3)[:, None] * (0, -1, 1)
+        margin = np.minimum((0.05 + 0.03 * distance) / height, 0.4)[:, None]
+        shares = np.minimum(np.maximum((targets - foot[:, 2:]) / height[:, None], margin), 1 - margin)
+        points = foot[:, None] + shares[..., None] * rise[:, None]
+        pixels, shown = view.project(points)
+        on_glass = (view.look_up(view.mask, pixels * shown[..., None]) > 0) & shown
+        return cls(points[:, 0], pixels[:, 0], shown[:, 0], on_glass.any(axis=1) & shown[:, 0])
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Pairs of a remembered slat and a fresh one that are the same glass."""
+
+    old: Indices
+    fresh: Indices
+    fresh_is_better: Flags
+    contradicted: Flags  # for each remembered slat: the glass at its bearing is clearly further away
+
+
+def match(slats: np.ndarray, probes: Probes, sighting: Sighting, panes: Sequence[Pane]) -> Matches:
+    """`slats` are in the level frame."""
+    ratios = probes.points @ sighting.planes.T  # the slat's distance over the pane's, along the slat's ray
+    origin, across, up = sighting.origin, sighting.across, sighting.up
+
+    def share(points: Floats, axis: Floats) -> Floats:
+        hits = points @ axis.T / np.maximum(points @ sighting.planes.T, 1e-3)
+        return (hits - np.einsum("ij,ij->i", origin, axis)) / np.maximum(
+            np.einsum("ij,ij->i", axis, axis), 1e-9
+        )
+
+    one, other = (share(probes.points + sign * 0.8 * slats["half"], across) for sign in (-1, 1))
+    left, right = np.minimum(one, other), np.maximum(one, other)
+    overlaps = (right > 0) & (left < 1) & (np.abs(share(probes.points, up) - 0.5) < 0.65) & (ratios > 0)
+    old, pane = np.nonzero(overlaps & probes.on_glass[:, None])
+    counts, ratio = sighting.counts[pane], ratios[old, pane]
+    first, last = (
+        np.minimum(np.maximum(each[old, pane] * counts, 0), counts - 1).astype(np.intp)
+        for each in (left, right)
+    )
+
+    estimates = [each.estimate for each in panes]
+    error, at_least, from_sides = np.reshape(
+        [(e.error, e.at_least, e.from_sides) for e in estimates], (-1, 3)
+    )[pane].T
+    distance, old_error = reach(probes.points)[old], slats["error"][old]
+    is_bound, was_bound = error >= UNRANGED, old_error >= UNRANGED
+    slack = SLACK * length(sighting.planes)[pane] + 2 * np.where(is_bound, 0, error)
+    too_near = ratio < np.where(is_bound, at_least, 1 - slack)
+    agrees = np.abs(ratio - 1) < slack + 2 * old_error * ratio / distance
+    # A guess, or a range from a doorway's sides, is explained by known glass that fills the same pixels.
+    fills = share(slats["foot"], up)[old, pane] < np.where(sighting.cut_below[pane], 0.08, 0.15)
+    explains = np.where(
+        ratio > 1, fills & (is_bound | (from_sides > 0)) & is_confirmed(slats)[old], is_bound & ~too_near
+    )
+    same = explains | (agrees & (~is_bound | ~was_bound | too_near))
+    is_better = np.where(is_bound, was_bound & too_near, agrees & (error * distance / ratio <= old_error))
+
+    contradicted = np.zeros(len(slats), bool)
+    contradicted[old[too_near]] = True
+    contradicted[old[same]] = False
+    pair, index = spans(first[same], last[same])
+    return Matches(
+        old[same][pair], sighting.first[pane[same]][pair] + index, is_better[same][pair], contradicted
+    )
+
+
+def is_hidden(probes: Probes, view: View) -> Flags:
+    """Whether something solid may stand between the camera and each slat."""
+    if view.depth is not None:
+        depths = probes.points @ view.rotation[:, 2]
+        return view.inverse_depths(probes.pixels * probes.shown[:, None]) * (depths - HIDDEN_BY) > 1
+    if view.returns is None:
+        return reach(probes.points) > FARTHEST_CLEARING
+    nearest = np.full(361, np.inf)
+    np.minimum.at(
+        nearest, np.rint(np.degrees(bearing(view.returns))).astype(np.intp) + 180, reach(view.returns)
+    )
+    degrees = np.rint(np.degrees(bearing(probes.points))).astype(np.intp) + 180
+    return nearest[degrees] < reach(probes.points) - HIDDEN_BY
+
+
+def has_surroundings(slats: np.ndarray, probes: Probes, missing: Flags, view: View) -> Flags:
+    """Whether the picture shows enough around each missing slat for the network to have seen it.
+
+    That takes both ends of the missing stretch, or else its foot and its head.
+    """
+    distance, half = reach(probes.points), slats["half"]
+    head_on = np.abs(probes.points[:, 0] * half[:, 1] - probes.points[:, 1] * half[:, 0]) / np.maximum(
+        distance * reach(half), 1e-9
+    )
+    scale = COLUMNS / view.camera.width
+    columns = (probes.pixels[missing, 0] * scale).astype(np.intp)
+    spread = (reach(half)[missing] / np.maximum(distance[missing], 0.05) * view.camera.fx * scale).astype(
+        np.intp
+    ) + 1
+    filled = np.zeros(COLUMNS, bool)
+    filled[spans(np.maximum(columns - spread, 0), np.minimum(columns + spread, COLUMNS - 1))[1]] = True
+    stretch = np.cumsum(~filled)
+    is_whole = np.bincount(stretch, filled) < WIDEST_CLEARING * COLUMNS
+    is_whole[stretch[[0, -1]][filled[[0, -1]]]] = False
+    ends_shown = np.zeros(len(slats), bool)
+    ends_shown[missing] = is_whole[stretch[columns]]
+    height_shown = view.project(slats["foot"])[1] & view.project(slats["head"])[1]
+    is_wide_enough = height_shown & (slats["head"][:, 2] - slats["foot"][:, 2] > 0)
+    return missing & (ends_shown | is_wide_enough) & (distance > NEAREST_CLEARING) & (head_on > GRAZING)

@@ -1,0 +1,127 @@
+"""The glass that the robot has seen, in the odometry frame."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from glass_perception.arrays import Flags, Indices, Pose
+from glass_perception.obstacles.comparison import Matches, Probes, has_surroundings, is_hidden, match
+from glass_perception.obstacles.geometry import reach
+from glass_perception.obstacles.panes import Pane
+from glass_perception.obstacles.ranging.estimate import UNRANGED
+from glass_perception.obstacles.slats import SLAT, Sighting, in_box, is_confirmed, move, slice_panes
+from glass_perception.obstacles.view import View
+
+MOST_SLATS = 5000  # 200 m of glass; the furthest is forgotten first
+CLEAR_AFTER = 1.0  # seconds for which glass must have been missed
+LONGEST_STEP = 0.5  # seconds that one frame can count for
+UNCONFIRMED_LIFE = 3.0
+# What a remembered position loses in exactness, as odometry drifts: for each metre, and each second.
+DRIFT, AGEING = 0.02, 0.005
+
+
+class GlassMemory:
+    """`slats` is replaced at each change, never written to, so that snapshots can share it."""
+
+    def __init__(self) -> None:
+        self.slats = np.zeros(0, SLAT)
+        self._next_id = 1
+
+    def forget(self, box: Sequence[float] | None = None) -> None:
+        self.slats = self.slats[:0] if box is None else self.slats[~in_box(self.slats["foot"], box)]
+
+    def shift(self, pose: Pose) -> None:
+        self.slats = self.slats.copy()
+        move(self.slats, pose)
+
+    def update(self, panes: Sequence[Pane], view: View, seconds: float, travel: float) -> tuple[Pane, ...]:
+        """Take in a frame from `seconds` and `travel` metres after the last. Returns its panes with ids."""
+        step = min(seconds, LONGEST_STEP)
+        slats = self.slats.copy()
+        ranged = slats["error"] < UNRANGED
+        slats["error"][ranged] = np.minimum(
+            slats["error"][ranged] + DRIFT * travel + AGEING * step, UNRANGED / 2
+        )
+        ahead = (slats["foot"] - view.level[:3, 3]) @ view.level[:3, :3]
+        near = np.flatnonzero((ahead[:, 0] > 0) & (reach(ahead) < 1.5 * view.settings.max_range))
+        old = slats[near]
+        move(old, np.linalg.inv(view.level))
+
+        sighting, probes = slice_panes(panes, view), Probes.of(old, view)
+        matches = match(old, probes, sighting, panes)
+        ids = self._identify(old, sighting, matches)
+        gone = _weigh_evidence(old, probes, matches, view, step)
+        fresh, replaced = _fuse(old, sighting, matches, ids)
+        move(fresh, view.level)
+
+        # Once part of a guess has been disproved, so has the part that is out of view.
+        disproved = slats["pane"][near[(replaced | gone) & ~ranged[near]]]
+        keep = is_confirmed(slats) | (view.readings.stamp - slats["stamp"] < UNCONFIRMED_LIFE)
+        if len(disproved):
+            keep &= ranged | ~np.isin(slats["pane"], disproved)
+        keep[near[matches.old]] = True
+        keep[near[replaced | gone]] = False
+        for name in ("seen", "missed", "stamp", "pane"):
+            slats[name][near] = old[name]
+        slats = np.concatenate([slats[keep], fresh])
+        if len(slats) > MOST_SLATS:
+            slats = slats[np.argpartition(reach(slats["foot"] - view.level[:3, 3]), MOST_SLATS)[:MOST_SLATS]]
+        self.slats = slats
+        return tuple(replace(pane, id=number) for pane, number in zip(panes, ids.tolist(), strict=True))
+
+    def _identify(self, old: np.ndarray, sighting: Sighting, matches: Matches) -> Indices:
+        """Each pane takes the id that it shares most slats with. Of two that want one, the larger wins."""
+        count = len(sighting.counts)
+        ids = np.zeros(count, np.intp)
+        claims, votes = np.unique(
+            old["pane"][matches.old] * count + sighting.slats["pane"][matches.fresh], return_counts=True
+        )
+        taken = set()
+        for claim in claims[np.argsort(-votes, kind="stable")].tolist():
+            number, pane = divmod(claim, count)
+            if not ids[pane] and number not in taken:
+                ids[pane] = number
+                taken.add(number)
+        for pane in np.flatnonzero(ids == 0):
+            ids[pane] = self._next_id
+            self._next_id += 1
+        return ids
+
+
+def _weigh_evidence(old: np.ndarray, probes: Probes, matches: Matches, view: View, step: float) -> Flags:
+    """Count this frame for or against each slat. Returns which are gone."""
+    old["seen"][matches.old] += step
+    old["missed"][matches.old] = 0
+    old["stamp"][matches.old] = view.readings.stamp
+    missing = probes.shown & (~probes.on_glass | matches.contradicted)
+    if not missing.any():
+        return missing
+    unconfirmed = missing & ~is_confirmed(old)
+    missing &= ~is_hidden(probes, view)
+    # A guess that the network still sees, but at other bearings, was at the wrong distance.
+    misplaced = missing & (old["error"] >= UNRANGED) & np.isin(old["pane"], old["pane"][matches.old])
+    old["missed"][has_surroundings(old, probes, missing, view)] += step
+    old["missed"][misplaced | unconfirmed] += 3 * step
+    # Flickering glass gets confirmed in the end, but a single false frame soon goes.
+    return old["missed"] >= CLEAR_AFTER - 1e-6
+
+
+def _fuse(old: np.ndarray, sighting: Sighting, matches: Matches, ids: Indices) -> tuple[np.ndarray, Flags]:
+    """The fresh slats to keep, with what they inherit, and which old ones they replace."""
+    fresh = sighting.slats.copy()
+    row = sighting.slats["pane"]
+    fresh["pane"] = ids[row]
+    better = matches.fresh_is_better
+    heirs, elders = matches.fresh[better], matches.old[better]
+    np.maximum.at(fresh["seen"], heirs, old["seen"][elders])
+    # Close up, the picture cuts off what was seen from further away.
+    taller = sighting.cut_above[row[heirs]] & (old["error"][elders] < UNRANGED)
+    np.maximum.at(fresh["head"][:, 2], heirs[taller], old["head"][elders[taller], 2])
+    old["pane"][matches.old] = fresh["pane"][matches.fresh]
+    wanted = np.ones(len(fresh), bool)
+    wanted[matches.fresh] = False
+    wanted[heirs] = True
+    replaced = np.zeros(len(old), bool)
+    replaced[elders] = True
+    return fresh[wanted], replaced

@@ -1,0 +1,34 @@
+"""What every ranging method answers."""
+
+from dataclasses import dataclass
+
+from glass_perception.arrays import Floats
+from glass_perception.obstacles.outlines import Outline
+
+UNRANGED = 10.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    plane: Floats  # in the level frame
+    method: str
+    error: float  # one standard deviation, as a share of the distance; UNRANGED if `plane` is only a bound
+    at_least: float = 1.0  # of a bound: the share of its distance within which there is surely no glass
+    from_sides: bool = False  # what stands at a pane's sides may be a nearer doorway that it is seen through
+
+    @property
+    def is_ranged(self) -> bool:
+        return self.error < UNRANGED
+
+    def depth(self, outline: Outline) -> float:
+        """Of the outline's middle."""
+        return 1 / max(float(self.plane @ outline.centre), 1e-6)
+
+
+def surer(outline: Outline, first: Estimate | None, second: Estimate | None) -> Estimate | None:
+    """Of two that agree, the more exact; of two that do not, the nearer."""
+    if first is None or second is None:
+        return first or second
+    near, far = sorted((first, second), key=lambda each: each.depth(outline))
+    agree = near.depth(outline) > far.depth(outline) * (1 - 2 * (near.error + far.error))
+    return far if agree and far.error < near.error else near

@@ -1,0 +1,33 @@
+"""Places glass that nothing could range, as near as it plausibly is."""
+
+import numpy as np
+
+from glass_perception.obstacles.geometry import length, on_plane, reach
+from glass_perception.obstacles.outlines import Outline
+from glass_perception.obstacles.ranging.estimate import UNRANGED, Estimate
+from glass_perception.obstacles.view import View
+
+SMALLEST_PANE = 0.7  # metres, along its longer side
+CLEARLY_ABOVE = 0.08  # the tangent of an angle above the horizon
+
+
+def nearest_plausible(outline: Outline, view: View, bound: Estimate | None) -> Estimate:
+    settings = view.settings
+    plane = outline.unit_plane
+    points = on_plane(plane, outline.rays)
+    extent = points.max(axis=0) - points.min(axis=0)
+    depth = max(
+        SMALLEST_PANE / max(float(reach(extent)), extent[2], 1e-3),
+        settings.nearest_range / float(length(outline.centre)),
+    )
+    lowest = float(points[:, 2].min())
+    edge = outline.lower_edge
+    if view.knows_up and edge is not None and edge.elevation > CLEARLY_ABOVE and lowest > 0:
+        # Below glass that ends overhead there is a wall, which other sensors see, or a way through.
+        headroom = view.body[2, 3] + settings.band_top - view.level[2, 3]
+        depth = max(depth, 1.1 * headroom / lowest)
+    if view.camera_height is not None and lowest < 0:
+        depth = min(depth, view.camera_height / -lowest)
+    proven = 0.0 if bound is None else bound.depth(outline)
+    depth = min(max(depth, proven), 0.9 * settings.max_range / float(length(outline.centre)))
+    return Estimate(plane / depth, "guess", UNRANGED, at_least=float(np.minimum(proven / depth, 1)))

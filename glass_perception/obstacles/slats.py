@@ -1,0 +1,88 @@
+"""Remembered glass is cut into narrow upright slats, so that any part of a pane can come, go or move."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from glass_perception.arrays import Flags, Floats, Indices, Pose
+from glass_perception.obstacles.geometry import length, reach, spans, transform
+from glass_perception.obstacles.outlines import LOWER, UPPER
+from glass_perception.obstacles.panes import Pane
+from glass_perception.obstacles.ranging.estimate import UNRANGED
+from glass_perception.obstacles.view import View
+
+WIDTH = 0.04
+UNSEEN_DROP = 1.0  # how far a pane is taken to go on below a drone's picture
+# Seconds for which glass must have been seen before it is an obstacle.
+CONFIRM_RANGED, CONFIRM_UNRANGED = 0.15, 0.55
+SLAT = np.dtype(
+    [
+        ("foot", float, 3),
+        ("head", float, 3),
+        ("half", float, 3),  # from its middle to its right edge
+        ("error", float),  # metres; UNRANGED for a guess
+        ("seen", float),  # seconds in all
+        ("missed", float),  # seconds since then for which it should have been seen
+        ("stamp", float),  # of the last sighting
+        ("pane", np.int64),
+    ]
+)
+
+
+def is_confirmed(slats: np.ndarray) -> Flags:
+    return slats["seen"] >= np.where(slats["error"] < UNRANGED, CONFIRM_RANGED, CONFIRM_UNRANGED)
+
+
+def move(slats: np.ndarray, pose: Pose) -> None:
+    slats["foot"], slats["head"] = transform(pose, slats["foot"]), transform(pose, slats["head"])
+    slats["half"] = slats["half"] @ pose[:3, :3].T
+
+
+def in_box(points: Floats, box: Sequence[float]) -> Flags:
+    """`box` is x_min, y_min, x_max, y_max."""
+    x, y = points[:, 0], points[:, 1]
+    return (x >= box[0]) & (y >= box[1]) & (x <= box[2]) & (y <= box[3])
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One frame's panes and their slats, in the level frame. The arrays have a row for each pane."""
+
+    slats: np.ndarray  # pane by pane, left to right; `pane` is the row
+    first: Indices
+    counts: Indices
+    planes: Floats
+    origin: Floats  # the lower left corner
+    across: Floats
+    up: Floats
+    cut_below: Flags
+    cut_above: Flags
+
+
+def slice_panes(panes: Sequence[Pane], view: View) -> Sighting:
+    corners = np.reshape([pane.corners for pane in panes], (-1, 4, 3)) @ view.rotation.T
+    origin, across, up = corners[:, 0], corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
+    # Only the part within range: a pane seen edge-on may reach to the horizon.
+    width = np.maximum(length(across), 1e-6)
+    abeam = -np.einsum("ij,ij->i", origin, across) / width
+    start, end = (np.clip(abeam + sign * view.settings.max_range, 0, width) for sign in (-1, 1))
+    origin, across = origin + across * (start / width)[:, None], across * ((end - start) / width)[:, None]
+    counts = np.maximum(np.ceil((end - start) / WIDTH).astype(np.intp), 1)
+    pane, index = spans(np.zeros_like(counts), counts - 1)
+
+    slats = np.zeros(len(pane), SLAT)
+    half = (across / counts[:, None] / 2)[pane]
+    foot = origin[pane] + half * (2 * index + 1)[:, None]
+    slats["foot"], slats["head"], slats["half"] = foot, foot + up[pane], half
+    errors = np.array([each.estimate.error for each in panes])[pane]
+    slats["error"] = np.where(errors < UNRANGED, errors * reach(foot), UNRANGED)
+    slats["pane"], slats["stamp"] = pane, view.readings.stamp
+    upright = up[:, 2] > 0.95 * length(up)
+    below, above = (
+        upright & np.array([each.outline.is_cut(side) for each in panes], bool) for side in (LOWER, UPPER)
+    )
+    lowest = np.minimum(foot[:, 2], -(view.camera_height or UNSEEN_DROP))
+    slats["foot"][:, 2] = np.where(below[pane], lowest, foot[:, 2])
+    planes = np.reshape([each.estimate.plane for each in panes], (-1, 3))
+    return Sighting(slats, np.cumsum(counts) - counts, counts, planes, origin, across, up, below, above)

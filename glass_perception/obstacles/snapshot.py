@@ -1,0 +1,229 @@
+"""The remembered glass at one moment, in the forms that robots use. Each is computed when it is asked for."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glass_perception.arrays import Flags, Floats, Metres, Pose
+from glass_perception.obstacles.geometry import (
+    bearing,
+    length,
+    levelled,
+    reach,
+    spans,
+    transform,
+    transform_back,
+)
+from glass_perception.obstacles.settings import ObstacleSettings
+from glass_perception.obstacles.slats import WIDTH, in_box, is_confirmed
+from glass_perception.obstacles.view import View
+
+BEAMS = 720
+BEAM_ANGLE = 2 * np.pi / BEAMS
+UNKNOWN, FREE, OCCUPIED = -1, 0, 100
+# Nav2's collision monitor looks only below 0.5 m, and wants several points.
+POINT_RISES, POINT_SHARES = np.array([0.03, 0.18, 0.33, np.inf]), np.array([0.1, 0.35, 0.6, 0.9])
+_BEARINGS = np.arange(BEAMS) * BEAM_ANGLE - np.pi
+_DIRECTIONS = np.column_stack([np.cos(_BEARINGS), np.sin(_BEARINGS), np.zeros(BEAMS)])
+
+
+class Grid(NamedTuple):
+    cells: NDArray[np.int8]  # [y, x]
+    origin: tuple[float, float]  # the outer corner of cell (0, 0)
+    resolution: float
+
+
+class RememberedPane(NamedTuple):
+    id: int
+    corners: Floats
+    uncertainty: float
+    is_obstacle: bool
+
+
+class _InBand(NamedTuple):
+    """The parts of slats that are within range and within the height band, and in no pass-through zone."""
+
+    rows: NDArray[np.intp]
+    low: Floats
+    high: Floats
+    half: Floats
+    confirmed: Flags
+
+
+@dataclass(frozen=True)
+class Obstacles:
+    """Everything is in the odometry frame."""
+
+    slats: np.ndarray
+    stamp: float
+    body: Pose
+    settings: ObstacleSettings
+    view: View | None  # what the camera saw; None if it saw nothing
+
+    def moved(self, body: Pose) -> "Obstacles":
+        return replace(self, body=body)
+
+    def points(self) -> Metres:
+        """Points (n, 3) on the glass that is in the vehicle's way."""
+        _, low, high, _, confirmed = self._in_band
+        low, rise = low[confirmed], (high - low)[confirmed]
+        shares = np.minimum(POINT_RISES / np.maximum(rise[:, 2:], 1e-6), POINT_SHARES)
+        upright = low[:, None] + shares[..., None] * rise[:, None]
+        return np.concatenate([upright.reshape(-1, 3), self._leaning[0][self._leaning[2]]]).astype(np.float32)
+
+    def scan(self) -> Metres:
+        """Level distances from the body, counter-clockwise from behind it. +inf: no glass; NaN: not seen."""
+        return self._scan.copy()
+
+    def grid(self) -> Grid:
+        """Around the body. A cell is free only if a depth image or a lidar has just seen through it."""
+        resolution = self.settings.grid_resolution
+        radius = int(np.ceil(self.settings.max_range / resolution))
+        origin = (np.floor(self.body[:2, 3] / resolution) - radius) * resolution
+        cells = np.full((2 * radius + 1, 2 * radius + 1), UNKNOWN, np.int8)
+        if self.view is not None and len(edge := self._edge_of_sight(self.view)):
+            # OpenCV's whole coordinates are cells' centres.
+            cv2.fillPoly(
+                cells,
+                [np.rint(((edge[:, :2] - origin) / resolution - 0.5) * 16).astype(np.int32)],
+                (FREE,),
+                shift=4,
+            )
+        centres, halves, confirmed = self._footprint
+        shares = np.linspace(-1, 1, int(WIDTH / resolution * 2) + 2)
+        points = centres[:, None, :2] + shares[:, None] * halves[:, None, :2]
+        indices = np.clip((points - origin) / resolution, 0, 2 * radius).astype(np.intp)
+        for chosen, value in ((~confirmed, UNKNOWN), (confirmed, OCCUPIED)):
+            cells[indices[chosen, :, 1], indices[chosen, :, 0]] = value
+        return Grid(cells, (float(origin[0]), float(origin[1])), resolution)
+
+    def panes(self) -> list[RememberedPane]:
+        """Those within range, whether or not they are in the vehicle's way."""
+        in_way = np.zeros(len(self.slats), bool)
+        in_way[self._in_band.rows] = True
+        rows = np.flatnonzero(self._in_range & is_confirmed(self.slats))
+        if not len(rows):
+            return []
+        rows = rows[np.argsort(self.slats["pane"][rows], kind="stable")]
+        foot, head, half, error, number = (
+            self.slats[name][rows] for name in ("foot", "head", "half", "error", "pane")
+        )
+        is_first = np.diff(number, prepend=-1) != 0
+        starts, group = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+        along = half[starts] / np.maximum(length(half[starts]), 1e-9)[:, None]
+        order = np.lexsort((np.einsum("ij,ij->i", foot, along[group]), group))
+        left, right = order[starts], order[np.append(starts[1:], len(rows)) - 1]
+        overhang = along * length(half[starts])[:, None]
+        corners = np.stack(
+            [foot[left] - overhang, foot[right] + overhang, head[right] + overhang, head[left] - overhang], 1
+        )
+        errors = np.minimum(np.maximum.reduceat(error, starts), reach(foot[starts] - self.body[:3, 3]))
+        is_obstacle = np.logical_or.reduceat(in_way[rows], starts)
+        return list(
+            map(RememberedPane, number[starts].tolist(), corners, errors.tolist(), is_obstacle.tolist())
+        )
+
+    @cached_property
+    def _in_range(self) -> Flags:
+        return reach(self.slats["foot"] - self.body[:3, 3]) < self.settings.max_range - WIDTH
+
+    @cached_property
+    def _in_band(self) -> _InBand:
+        bottom, top = self.body[2, 3] + self.settings.band_bottom, self.body[2, 3] + self.settings.band_top
+        foot, head = self.slats["foot"], self.slats["head"]
+        chosen = self._in_range & (head[:, 2] >= bottom) & (foot[:, 2] <= top)
+        for zone in self.settings.pass_through:
+            chosen &= ~in_box(foot, zone)
+        rows = np.flatnonzero(chosen)
+        foot, rise = foot[rows], head[rows] - foot[rows]
+        height = np.maximum(rise[:, 2:], 1e-9)
+        low, high = (foot + rise * np.clip((limit - foot[:, 2:]) / height, 0, 1) for limit in (bottom, top))
+        return _InBand(rows, low, high, self.slats["half"][rows], is_confirmed(self.slats)[rows])
+
+    @cached_property
+    def _leaning(self) -> tuple[Floats, Floats, Flags]:
+        """Further points along the slats that lean, such as those of a glass table."""
+        _, low, high, half, confirmed = self._in_band
+        counts = (np.minimum(reach(high - low), self.settings.max_range) / WIDTH).astype(np.intp)
+        slat, index = spans(np.ones_like(counts), counts)
+        return low[slat] + (high - low)[slat] * (index / counts[slat])[:, None], half[slat], confirmed[slat]
+
+    @cached_property
+    def _footprint(self) -> tuple[Floats, Floats, Flags]:
+        """The centres and half-widths of short lines that cover the glass from above; which are confirmed."""
+        _, low, _, half, confirmed = self._in_band
+        centres, halves, more = self._leaning
+        return (
+            np.concatenate([low, centres]),
+            np.concatenate([half, halves]),
+            np.concatenate([confirmed, more]),
+        )
+
+    @cached_property
+    def _scan(self) -> Metres:
+        frame = levelled(self.body[:3, 3], self.body[:3, 0])
+        ranges = np.full(BEAMS, np.nan, np.float32)
+        if self.view is not None:
+            ranges[self._in_view(frame, self.view)] = np.inf
+        confirmed = self._footprint[2]
+        ranges[np.isfinite(self._nearest(frame, ~confirmed))] = np.nan
+        nearest = self._nearest(frame, confirmed)
+        return np.where(nearest < self.settings.max_range, nearest, ranges).astype(np.float32)
+
+    def _nearest(self, frame: Pose, chosen: Flags) -> Floats:
+        """For each beam from `frame`, the distance of the nearest chosen part of the footprint."""
+        centres, halves = (
+            transform_back(frame, self._footprint[0][chosen]),
+            self._footprint[1][chosen] @ frame[:3, :3],
+        )
+        distances = reach(centres)
+        widths = np.arctan2(np.abs(centres[:, 0] * halves[:, 1] - centres[:, 1] * halves[:, 0]), distances**2)
+        first, last = (
+            np.rint((bearing(centres) + np.pi + each) / BEAM_ANGLE).astype(np.intp)
+            for each in (-widths, widths)
+        )
+        owner, beam = spans(first, last)
+        nearest = np.full(BEAMS, np.inf)
+        np.minimum.at(nearest, beam % BEAMS, distances[owner])
+        return nearest
+
+    def _in_view(self, frame: Pose, view: View) -> Flags:
+        """The beams that stay in the picture from a metre past the camera to the end of the range."""
+        origin = transform_back(view.level, frame[:3, 3])
+        directions = _DIRECTIONS @ (view.level[:3, :3].T @ frame[:3, :3]).T
+        points = origin + np.multiply.outer([float(reach(origin)) + 1, self.settings.max_range], directions)
+        points[..., 2] = reach(points) * view.gaze
+        in_band = (
+            self.settings.band_bottom - 1
+            < view.level[2, 3] - self.body[2, 3] + view.gaze
+            < self.settings.band_top + 1
+        )
+        return view.project(points)[1].all(axis=0) & in_band
+
+    def _edge_of_sight(self, view: View) -> Floats:
+        """A polygon from the camera to the nearest glass or solid thing at each bearing in the picture."""
+        rays = _DIRECTIONS + np.array([0, 0, view.gaze])
+        pixels, shown = view.project(rays)
+        if view.depth is not None:
+            inverse = view.inverse_depths(pixels[shown]) * (rays[shown] @ view.rotation[:, 2])
+            solid = np.divide(1, inverse, out=np.zeros_like(inverse), where=inverse > 0)
+        elif view.returns is not None and len(view.returns):
+            bearings = bearing(view.returns)
+            order = np.argsort(bearings)
+            closest = order[np.minimum(np.searchsorted(bearings[order], _BEARINGS[shown]), len(order) - 1)]
+            solid = reach(view.returns[closest]) * (
+                np.abs(bearings[closest] - _BEARINGS[shown]) < 3 * BEAM_ANGLE
+            )
+        else:
+            return np.zeros((0, 3))
+        glass = self._nearest(view.level, np.ones(len(self._footprint[2]), bool))[shown]
+        clear = (
+            np.minimum(np.minimum(solid, glass), self.settings.max_range) - 2 * self.settings.grid_resolution
+        )
+        return transform(
+            view.level, np.vstack([np.zeros(3), _DIRECTIONS[shown] * np.maximum(clear, 0)[:, None]])
+        )

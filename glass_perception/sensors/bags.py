@@ -1,6 +1,6 @@
 """Reads the camera images in ROS 2 and ROS 1 bags, with rosbags rather than ROS."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from glass_perception.errors import GlassError, first_line
 from glass_perception.sensors.images import holds_depth
 
 BAG_SUFFIXES = frozenset({".mcap", ".db3", ".bag"})
-_IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 
 
 def is_bag(path: Path) -> bool:
@@ -26,23 +26,29 @@ class BagCamera:
 
     def __init__(self, path: Path, topic: str | None = None) -> None:
         self.path = path
-        with _reading(path) as reader:
+        with reading(path) as reader:
             self.topic = _choose_topic(reader, topic)
             self.frame_count: int = sum(link.msgcount for link in _image_connections(reader)[self.topic])
 
     def messages(self) -> Iterator[Any | None]:
         """Each message in the order recorded, or None for a damaged one."""
+        return (message for _, _, message in self.messages_with([]))
+
+    def messages_with(self, other_topics: Iterable[str]) -> Iterator[tuple[str, int, Any | None]]:
+        """As `timed_messages`, for the camera and these topics."""
         seen = 0
-        with _reading(self.path) as reader:
-            for message in _messages(reader, _image_connections(reader)[self.topic]):
-                seen += 1
-                yield message
+        with reading(self.path) as reader:
+            by_topic = connections_by_topic(reader)
+            connections = [link for topic in {self.topic, *other_topics} for link in by_topic[topic]]
+            for topic, recorded, message in timed_messages(reader, connections):
+                seen += topic == self.topic
+                yield topic, recorded, message
         if seen < self.frame_count:
             raise GlassError(f"{self.topic} ends after {seen} of its {self.frame_count} messages")
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Any]:
+def reading(path: Path) -> Iterator[Any]:
     from rosbags.highlevel import AnyReader
     from rosbags.typesys import Stores, get_typestore
 
@@ -58,21 +64,35 @@ def _reading(path: Path) -> Iterator[Any]:
         raise GlassError(f"the bag cannot be read ({first_line(error)}); {advice}") from error
 
 
-def _image_connections(reader: Any) -> dict[str, list[Any]]:
+def connections_by_topic(reader: Any) -> dict[str, list[Any]]:
+    """Those that hold messages."""
     by_topic: dict[str, list[Any]] = {}
     for connection in reader.connections:
-        if connection.msgtype in _IMAGE_TYPES and connection.msgcount:
+        if connection.msgcount:
             by_topic.setdefault(connection.topic, []).append(connection)
     return by_topic
 
 
-def _messages(reader: Any, connections: list[Any]) -> Iterator[Any | None]:
-    for connection, _, serialised in reader.messages(connections):
+def timed_messages(reader: Any, connections: list[Any]) -> Iterator[tuple[str, int, Any | None]]:
+    """Each message's topic, the nanosecond of its recording, and the message, or None if it is damaged."""
+    for connection, recorded, serialised in reader.messages(connections):
         try:
             message = reader.deserialize(serialised, connection.msgtype)
         except Exception:  # what a damaged message raises differs between versions of rosbags
             message = None
-        yield message
+        yield connection.topic, recorded, message
+
+
+def first_message(reader: Any, connections: list[Any]) -> Any | None:
+    return next((message for *_, message in timed_messages(reader, connections) if message is not None), None)
+
+
+def _image_connections(reader: Any) -> dict[str, list[Any]]:
+    return {
+        topic: links
+        for topic, links in connections_by_topic(reader).items()
+        if links[0].msgtype in IMAGE_TYPES
+    }
 
 
 def _choose_topic(reader: Any, wanted: str | None) -> str:
@@ -95,5 +115,5 @@ def _choose_topic(reader: Any, wanted: str | None) -> str:
 
 
 def _is_depth(reader: Any, connections: list[Any]) -> bool:
-    first = next((message for message in _messages(reader, connections) if message is not None), None)
+    first = first_message(reader, connections)
     return first is not None and holds_depth(first, connections[0].topic)

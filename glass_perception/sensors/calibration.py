@@ -95,12 +95,17 @@ def _info_from(document: Any) -> Any:
     if "k" not in fields and "p" not in fields:
         raise ValueError("it has no camera_matrix")
 
+    matrices = {name: _matrix(fields.get(name) or []) for name in "kdp"}
+    for name, count in (("k", 9), ("p", 12)):
+        if len(matrices[name]) not in (0, count):
+            raise ValueError(f"its {_FILE_KEYS[name]} has {len(matrices[name])} numbers, not {count}")
+
     def whole(values: dict[str, Any], *names: str) -> dict[str, int]:
         return {name: int(values.get(name, 0)) for name in names}
 
     return SimpleNamespace(
         **whole(fields, "width", "height", "binning_x", "binning_y"),
-        **{name: _matrix(fields.get(name) or []) for name in "kdp"},
+        **matrices,
         distortion_model=str(fields.get("distortion_model", "")),
         roi=SimpleNamespace(**whole(fields.get("roi", {}), "x_offset", "y_offset", "width", "height")),
     )

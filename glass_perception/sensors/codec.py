@@ -37,6 +37,12 @@ def decode_sixteen_bits(data: bytes) -> NDArray[np.uint16]:
         return numbers.astype(np.uint16, copy=False)
 
 
+def picture_size(data: bytes) -> tuple[int, int]:
+    """The width and height as stored, without decoding."""
+    with _opened(data) as image:
+        return image.size
+
+
 def exif_orientation(data: bytes) -> int:
     """1 for a picture that is stored upright; 2 to 4 are mirrored or upside down; 5 to 8 lie on a side."""
     with _opened(data) as image:

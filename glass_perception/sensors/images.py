@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from glass_perception.arrays import Rgb
 from glass_perception.errors import GlassError, first_line
-from glass_perception.sensors.codec import decode_picture
+from glass_perception.sensors.codec import decode_picture, picture_size
 from glass_perception.sensors.pixels import check_size, to_eight_bits
 
 # Depth and grey cameras share these encodings, so only a name tells them apart.
@@ -128,6 +128,11 @@ def decode_message(message: Any, topic: str = "") -> Rgb:
             f"this is a depth image ({stated_encoding(message)}); use the camera's colour or mono topic"
         )
     return decode_compressed(message) if is_compressed(message) else decode_image(message)
+
+
+def image_size(message: Any) -> tuple[int, int]:
+    """The width and height of the picture in a message of either type, without decoding it."""
+    return picture_size(bytes(message.data)) if is_compressed(message) else (message.width, message.height)
 
 
 def holds_depth(message: Any, topic: str) -> bool:

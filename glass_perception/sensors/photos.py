@@ -61,9 +61,13 @@ def write_png(path: Path | str, array: NDArray[Any], *, signed: bool = False) ->
     png = cv2.imencode(".png", pixels)[1].tobytes()  # OpenCV's defaults are its fastest setting
     if signed:
         png = png[:_PNG_HEADER_BYTES] + _SIGNATURE + png[_PNG_HEADER_BYTES:]
+    write_file(path, png)
+
+
+def write_file(path: Path | str, content: bytes) -> None:
     try:
         with replacing(Path(path)) as scratch:
-            scratch.write_bytes(png)
+            scratch.write_bytes(content)
     except OSError as error:
         raise GlassError(f"cannot write {path}: {error.strerror}") from error
 

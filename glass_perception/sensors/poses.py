@@ -54,6 +54,8 @@ def link_pose(x: float, y: float, z: float, roll: float, pitch: float, yaw: floa
     """As a URDF origin: metres, and radians about the fixed x, y and z axes. Positive pitch looks down."""
     if not math.isfinite(x + y + z + roll + pitch + yaw):
         raise GlassError("a mount needs six finite numbers: x, y, z, roll, pitch and yaw")
+    if max(abs(roll), abs(pitch), abs(yaw)) > math.tau:
+        raise GlassError("a mount takes its angles in radians, not degrees")
     about_x, about_y, about_z = (cv2.Rodrigues(turn)[0] for turn in np.diag([roll, pitch, yaw]).astype(float))
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = about_z @ about_y @ about_x, (x, y, z)

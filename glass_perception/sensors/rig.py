@@ -131,7 +131,7 @@ def _to_optical(frame: str, in_body: Pose) -> Pose:
     """The optical frame in an image's frame, which for many webcam drivers has x forward and z up."""
     _, y_rise, z_rise = in_body[2, :3]
     if _is_named_optical(frame):
-        if z_rise < 1 - 1e-3:  # exactly up is a transform whose rotation was left out
+        if z_rise <= _UPRIGHT or abs(y_rise) > 0.1:  # or else its transform lacks the optical turn
             return np.eye(4)
     elif abs(y_rise) > _UPRIGHT:
         return np.eye(4)

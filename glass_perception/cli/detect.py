@@ -1,23 +1,31 @@
-"""`glass detect`: writes the glass masks of photos, folders, videos and bags."""
+"""`glass detect`: writes the glass masks, distances and obstacles of photos, folders, videos and bags."""
 
 import argparse
 import os
 import warnings
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
-from glass_perception.arrays import Rgb
+import numpy as np
+
+from glass_perception.arrays import Probability, Rgb
 from glass_perception.cli.background import deferred_interrupt, map_ahead, read_ahead
 from glass_perception.cli.console import describe
 from glass_perception.cli.options import add_detector_options, open_detector
 from glass_perception.cli.progress import Progress
+from glass_perception.cli.ranging import Ranging, add_ranging_options
 from glass_perception.cli.results import ResultFolder
-from glass_perception.cli.sources import Frame, Source, find_inputs, open_source
+from glass_perception.cli.sources import Frame, Shot, Source, find_inputs, open_source
 from glass_perception.errors import GlassError
 from glass_perception.pipeline import DEFAULT_THRESHOLD, Detection, Pipeline
 
 MAX_WORKERS = 6  # of decoding, and of writing; each holds a frame in memory
+_Read = tuple[Source, Frame | GlassError]
+_Decoded = tuple[Source, tuple[Path, Shot] | GlassError]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,27 +43,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--topic", help="the image topic to read, where a bag has several")
     add_detector_options(parser)
+    add_ranging_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     # Pillow remarks on odd EXIF data and large sizes; what matters in either becomes an error.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     progress = Progress()
-    sources = list(_open_sources(find_inputs(args.inputs, args.out), args.topic, progress))
+    ranging, paths = Ranging.from_arguments(args), find_inputs(args.inputs, args.out)
+    if len(paths) > 1 and (args.depth or args.mask):
+        raise GlassError(f"--depth and --mask belong to one photo, but there are {len(paths)} inputs")
+    sources = list(_open_sources(paths, args.topic, ranging, progress))
     if not sources:
         return 1
-    results = ResultFolder(args.out, args.probability, args.overlay)
-    results.check(sources)
-    pipeline = Pipeline(open_detector(args), args.threshold)
+    results = ResultFolder(args.out, args.probability, args.overlay, sources, ranging.files)
+    results.check()
+    network = None if args.mask else open_detector(args)
     workers = min(args.threads or os.cpu_count() or 1, MAX_WORKERS)
 
-    def detect(decoded: Iterable[tuple[Path, Rgb] | GlassError]) -> Iterator[tuple[Path, Detection]]:
-        for item in decoded:
-            stop_if_interrupted()
-            if isinstance(item, GlassError):
-                progress.fail(str(item))
-            else:
-                yield item[0], pipeline.process(item[1])
+    def detect(decoded: Iterable[_Decoded]) -> Iterator[tuple[Path, Shot, Detection]]:
+        for source, items in groupby(decoded, itemgetter(0)):
+            pipeline, frames, missing = None, 0, Counter[str]()
+            for _, item in items:
+                stop_if_interrupted()
+                if isinstance(item, GlassError):
+                    progress.fail(str(item))
+                    continue
+                name, shot = item
+                # A pipeline remembers, so each source has its own.
+                pipeline = pipeline or Pipeline(network or _drawn(shot), args.threshold, ranging.settings)
+                frames += 1
+                missing.update(shot.missing)
+                yield name, shot, pipeline.process(shot.rgb, shot.readings)
+            for line, count in missing.items():
+                progress.warn(f"{source.path}: in {count} of {frames} frames, {line}")
 
     # The detector has this thread to itself; reading, decoding and writing run beside it.
     with (
@@ -70,28 +91,37 @@ def run(args: argparse.Namespace) -> int:
     return 1 if progress.failures else 0
 
 
-def _open_sources(paths: Iterable[Path], topic: str | None, progress: Progress) -> Iterator[Source]:
+def _open_sources(
+    paths: Iterable[Path], topic: str | None, ranging: Ranging, progress: Progress
+) -> Iterator[Source]:
     for path in paths:
         try:
-            yield open_source(path, topic)
+            yield open_source(path, topic, ranging)
         except (GlassError, OSError) as error:
             progress.fail(_about(path, error))
 
 
-def _frames(sources: Sequence[Source], results: ResultFolder) -> Generator[Frame | GlassError, None, None]:
+def _frames(sources: Sequence[Source], results: ResultFolder) -> Generator[_Read, None, None]:
     for source in sources:
         results.clear(source)
         try:
-            yield from source.frames()
+            for frame in source.frames():
+                yield source, frame
         except (GlassError, OSError) as error:
-            yield GlassError(_about(source.path, error))
+            yield source, GlassError(_about(source.path, error))
 
 
-def _decode(frame: Frame | GlassError) -> tuple[Path, Rgb] | GlassError:
+def _decode(read: _Read) -> _Decoded:
+    source, frame = read
     try:
-        return frame if isinstance(frame, GlassError) else (frame.name, frame.decode())
+        return source, frame if isinstance(frame, GlassError) else (frame.name, frame.decode())
     except GlassError as error:
-        return error
+        return source, error
+
+
+def _drawn(shot: Shot) -> Callable[[Rgb], Probability]:
+    """A detector that answers with the user's mask. Unsure pixels come out just above a half."""
+    return lambda _: np.asarray(shot.mask, np.float32) / np.float32(255)
 
 
 def _about(path: Path, error: GlassError | OSError) -> str:

@@ -42,8 +42,11 @@ class Progress:
 
     def fail(self, message: str) -> None:
         self.failures += 1
+        self.warn(message, "error")
+
+    def warn(self, message: str, level: str = "warning") -> None:
         with tqdm.external_write_mode(file=sys.stderr):
-            report("error", message)
+            report(level, message)
 
     def summary(self) -> str:
         seconds = time.monotonic() - self._started

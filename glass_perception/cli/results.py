@@ -1,36 +1,50 @@
 """Where `glass detect` writes, and the checks that keep it from destroying anything."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from glass_perception.cli.sources import FRAME_NAME, Source
+from PIL import Image
+
+from glass_perception.cli.geometry_files import JSON_START, geometry_json, occupancy_picture
+from glass_perception.cli.sources import FRAME_NAME, Shot, Source
 from glass_perception.errors import GlassError
 from glass_perception.pipeline import Detection
-from glass_perception.sensors.photos import is_signed, write_png
+from glass_perception.sensors.depth import encode_depth
+from glass_perception.sensors.photos import is_signed, write_file, write_png
 
-MASK_ENDING = ".png"
-OVERLAY_ENDING = "_overlay.png"
+ENDINGS = MASK, OVERLAY, DEPTH, OCCUPANCY, JSON = (
+    ".png",
+    "_overlay.png",
+    "_depth.png",
+    "_occupancy.png",
+    ".json",
+)
+_FRAME_FILE = re.compile(f"(?:{FRAME_NAME.pattern})(?P<ending>{'|'.join(map(re.escape, ENDINGS))})")
 
 
-@dataclass(frozen=True)
 class ResultFolder:
-    root: Path
-    probability: bool
-    overlay: bool
+    def __init__(
+        self, root: Path, probability: bool, overlay: bool, sources: Sequence[Source], others: Iterable[Path]
+    ) -> None:
+        """`others` are the files that the run reads beside its sources."""
+        self.root, self._probability, self._overlay, self._sources = root, probability, overlay, sources
+        self._inputs = {path.resolve() for path in [*others, *(source.path for source in sources)]}
 
-    def check(self, sources: Sequence[Source]) -> None:
+    def check(self) -> None:
         """Refuse, before any work, a run that would overwrite anything but earlier results."""
-        inputs = {source.path.resolve() for source in sources}
         owners: dict[str, Source] = {}
-        for source in sources:
+        for source in self._sources:
             folder = self.root / source.name if source.is_recording else self.root
             for needed in (folder, *folder.parents):
                 if needed.exists() and not needed.is_dir():
                     raise GlassError(
                         f"{needed} is a file, and results need a folder there; choose another --out"
                     )
-            for path in [folder] if source.is_recording else self._files(source.name):
+            endings = self._endings(source)
+            for path in (
+                [folder] if source.is_recording else [self._file(source.name, end) for end in endings]
+            ):
                 # Memory cards and exFAT disks do not tell A.png from a.png.
                 owner = owners.setdefault(str(path).casefold(), source)
                 if owner is not source:
@@ -38,37 +52,64 @@ class ResultFolder:
                         f"{owner.path} and {source.path} would both be written to {path}; "
                         "rename one, or run them with different --out folders"
                     )
-            for path in self._replaced(source):
-                if path.resolve() in inputs:
+            for path in (path for path, ending in self._existing(source) if ending in endings):
+                if path.resolve() in self._inputs:
                     raise GlassError(f"a result would overwrite the input {path}; choose another --out")
-                if not is_signed(path):
+                if not _is_ours(path):
                     raise GlassError(
                         f"a result would overwrite {path}, which glass detect did not write; "
                         "move it, or choose another --out"
                     )
 
     def clear(self, source: Source) -> None:
-        """Remove an earlier run's results, which would pass for those of frames that fail or are gone."""
-        for path in self._replaced(source):
-            path.unlink()
+        """Remove an earlier run's results, which would pass for this run's where it writes none."""
+        endings = self._endings(source)
+        for path, ending in self._existing(source):
+            if ending in endings or (
+                _is_ours(path) and path.resolve() not in self._inputs and not _is_mask(path)
+            ):
+                path.unlink()
 
-    def write(self, name: Path, detection: Detection) -> None:
-        pictures = [detection.probability_image if self.probability else detection.mask]
-        if self.overlay:
-            pictures.append(detection.overlay)
-        for path, picture in zip(self._files(name), pictures, strict=True):
-            write_png(path, picture, signed=True)
+    def write(self, name: Path, shot: Shot, detection: Detection) -> None:
+        pictures = {
+            MASK: detection.probability_image if self._probability else detection.mask,
+            OVERLAY: detection.overlay if self._overlay else None,
+            DEPTH: None if detection.depth is None else encode_depth(detection.depth, "16UC1"),
+            OCCUPANCY: None if detection.obstacles is None else occupancy_picture(detection.obstacles),
+        }
+        for ending, picture in pictures.items():
+            if picture is not None:
+                write_png(self._file(name, ending), picture, signed=True)
+        if shot.readings is not None:
+            write_file(self._file(name, JSON), geometry_json(detection, shot.missing).encode())
 
-    def _files(self, name: Path) -> list[Path]:
-        endings = [MASK_ENDING, OVERLAY_ENDING] if self.overlay else [MASK_ENDING]
-        return [self.root / f"{name}{ending}" for ending in endings]
+    def _endings(self, source: Source) -> list[str]:
+        written = True, self._overlay, source.has_depth, source.has_mount, source.is_calibrated
+        return [ending for ending, is_written in zip(ENDINGS, written, strict=True) if is_written]
 
-    def _replaced(self, source: Source) -> list[Path]:
-        """The existing files whose place this source's results take."""
-        if not source.is_recording:
-            return [path for path in self._files(source.name) if path.exists()]
-        return [
-            path
-            for path in (self.root / source.name).glob(f"*{MASK_ENDING}")
-            if FRAME_NAME.fullmatch(path.name.removesuffix(OVERLAY_ENDING).removesuffix(MASK_ENDING))
-        ]
+    def _file(self, name: Path, ending: str) -> Path:
+        return self.root / f"{name}{ending}"
+
+    def _existing(self, source: Source) -> list[tuple[Path, str]]:
+        """The files that are named like this source's results, each with its ending."""
+        if source.is_recording:
+            matches = (
+                (path, _FRAME_FILE.fullmatch(path.name)) for path in (self.root / source.name).glob("*")
+            )
+            return [(path, match["ending"]) for path, match in matches if match]
+        return [(path, ending) for ending in ENDINGS if (path := self._file(source.name, ending)).exists()]
+
+
+def _is_ours(path: Path) -> bool:
+    if path.suffix != JSON or not path.is_file():
+        return is_signed(path)
+    with path.open("rb") as file:
+        return file.read(len(JSON_START)) == JSON_START.encode()
+
+
+def _is_mask(path: Path) -> bool:
+    """door_depth.png may be the mask of door_depth.jpg. Of our pictures, only masks are 8-bit grey."""
+    if path.suffix == JSON:
+        return False
+    with Image.open(path) as picture:
+        return picture.mode == "L"

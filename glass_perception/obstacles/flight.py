@@ -1,16 +1,13 @@
 """The ring of distances that PX4 and ArduPilot avoid: glass, merged with the vehicle's other range sensor."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glass_perception.arrays import Flags, Floats, Metres, Pose
 from glass_perception.obstacles.settings import ObstacleSettings
+from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.sensors.readings import Scan
-
-if TYPE_CHECKING:
-    from glass_perception.obstacles.snapshot import Obstacles
 
 BINS = 72
 BIN_ANGLE = 2 * math.pi / BINS
@@ -28,7 +25,7 @@ def autopilot_range_max(settings: ObstacleSettings, other: Scan | None, glass_on
     return min(settings.max_range, other.range_max * math.cos(STEEPEST_FREE_BEAM))
 
 
-def autopilot_ranges(obstacles: "Obstacles", other: Scan | None, glass_only: bool) -> Metres:
+def autopilot_ranges(obstacles: Obstacles, other: Scan | None, glass_only: bool) -> Metres:
     """Level distances; bin i is centred 5i° clockwise of the heading.
 
     A bin holds the nearest hit of either sensor. Without one it is free (just past the maximum) if the camera

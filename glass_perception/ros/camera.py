@@ -56,7 +56,7 @@ class CameraInput:
         source = self._source()
         if source.subscribed_as is None:
             return source.topic
-        message_type, reliability = source.subscribed_as
+        message_type, reliability, _ = source.subscribed_as
         return f"{source.topic} ({message_type.__name__}, {reliability.name.lower().replace('_', ' ')})"
 
     def silence(self, timeout: float) -> str | None:

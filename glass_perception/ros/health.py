@@ -1,5 +1,6 @@
 """What has become of the camera's frames, as figures and as findings."""
 
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from glass_perception.ros.transport import loss_advice
 
 # A frame or two goes missing whenever a camera connects.
 TOLERATED_LOSS = 0.05
+MISSED_LATELY = 1.0  # seconds
 
 
 class Finding(NamedTuple):
@@ -59,4 +61,38 @@ class FrameHealth:
             "frames_lost": self.lost.total,
             "frames_dropped": self._dropped.total,
             "last_drop_cause": self._drop_cause,
+        }
+
+
+class RangingHealth:
+    def __init__(self) -> None:
+        self._ranging_ms = Tally()
+        self._failed = Tally()
+        self._failure_cause = ""
+        self._missing: dict[str, float] = {}  # when each was last missed
+
+    def record_ranged(self, seconds: float) -> None:
+        self._ranging_ms.add(1000 * seconds)
+
+    def record_failure(self, cause: str) -> None:
+        self._failure_cause = cause
+        self._failed.add()
+
+    def record_missing(self, missing: list[str]) -> None:
+        """What is missed in only some frames stays for a moment, so that a status shows it."""
+        now = time.monotonic()
+        lately = {text: when for text, when in self._missing.items() if now - when < MISSED_LATELY}
+        self._missing = lately | dict.fromkeys(missing, now)
+
+    def findings(self, relied_on: bool) -> Iterator[Finding]:
+        """What is missing is no fault for those who want only masks."""
+        if self._failed.recent_sum():
+            yield Finding(DiagnosticStatus.ERROR, f"ranging fails: {self._failure_cause}")
+        for text in self._missing:
+            yield Finding(DiagnosticStatus.WARN if relied_on else DiagnosticStatus.OK, text)
+
+    def figures(self) -> dict[str, object]:
+        return {
+            "ranging_hz": round(self._ranging_ms.recent_rate(), 1),
+            "ranging_ms": round(self._ranging_ms.recent_median(), 1),
         }

@@ -7,13 +7,14 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.parameter import Parameter
 
 import glass_perception
-from glass_perception.errors import first_line
+from glass_perception.errors import GlassError, first_line
 from glass_perception.pipeline import Pipeline
 from glass_perception.ros.diagnostics import DIAGNOSTICS_PERIOD, Diagnostics
 from glass_perception.ros.health import Finding
 from glass_perception.ros.outputs import Outputs
 from glass_perception.ros.parameters import declare_parameters, fixed_once_configured, read_parameters
 from glass_perception.ros.stream import Stream
+from glass_perception.ros.vehicle import describe_vehicle
 
 DISCOVERY_PERIOD = 0.1
 UNCONFIGURED = Finding(DiagnosticStatus.WARN, "unconfigured: waiting for a lifecycle manager")
@@ -32,6 +33,7 @@ class GlassDetectorNode(LifecycleNode):
         self._why_no_stream = UNCONFIGURED
         self._diagnostics = Diagnostics(self)
         declare_parameters(self)
+        describe_vehicle(read_parameters(self))  # a bad value ends the start before the model loads
         self.add_on_set_parameters_callback(self._check_change)
         # Simulated time stands still without /clock, which is just when a user needs diagnostics.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -112,6 +114,11 @@ class GlassDetectorNode(LifecycleNode):
         if self._detector is not None and (fixed := fixed_once_configured(each.name for each in changes)):
             reason = f"{', '.join(fixed)} can change only while the node is unconfigured"
             return SetParametersResult(successful=False, reason=reason)
+        changed = {each.name: each.value for each in changes}
+        try:
+            describe_vehicle(read_parameters(self, changed))
+        except GlassError as error:
+            return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
     def _report(self) -> None:

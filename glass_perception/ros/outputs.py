@@ -1,33 +1,42 @@
-"""The topics that the node publishes, each computed only while somebody listens."""
+"""The topics that the node publishes for each frame, each computed only while somebody listens."""
 
-import array
+from collections.abc import Callable
 from operator import attrgetter
+from typing import Any
 
+from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, LaserScan, PointCloud2
 from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
 
-from glass_perception.arrays import Grey, Rgb
+from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.pipeline import Detection
+from glass_perception.ros.messages import (
+    image_message,
+    markers_message,
+    occupancy_message,
+    points_message,
+    scan_message,
+)
+from glass_perception.sensors.depth import depth_encoding, encode_depth
+from glass_perception.sensors.images import is_compressed
 
-# In order of urgency: robots act on the mask, and people look at the overlay.
+MASK, PROBABILITY, OVERLAY, DEPTH = "glass/mask", "glass/probability", "glass/overlay", "glass/depth"
 PICTURES = {
-    "glass/mask": attrgetter("mask"),
-    "glass/probability": attrgetter("probability_image"),
-    "glass/overlay": attrgetter("overlay"),
+    MASK: attrgetter("mask"),
+    PROBABILITY: attrgetter("probability_image"),
+    OVERLAY: attrgetter("overlay"),
 }
+# In order of urgency: robots act on the first, and people look at the last.
+IN_BODY_FRAME = {"glass/points": (PointCloud2, points_message), "glass/scan": (LaserScan, scan_message)}
+IN_ODOMETRY_FRAME = {
+    "glass/occupancy": (OccupancyGrid, occupancy_message),
+    "glass/markers": (MarkerArray, markers_message),
+}
+OBSTACLES = IN_BODY_FRAME | IN_ODOMETRY_FRAME
+TYPES = dict.fromkeys([*PICTURES, DEPTH], Image) | {topic: kind for topic, (kind, _) in OBSTACLES.items()}
 QUEUE_DEPTH = 5
-
-
-def image_message(pixels: Grey | Rgb, header: Header) -> Image:
-    height, width = pixels.shape[:2]
-    encoding = "mono8" if pixels.ndim == 2 else "rgb8"
-    # Given anything but an array.array, rclpy may check each byte in Python.
-    data = array.array("B")
-    data.frombytes(pixels.ravel().data)
-    return Image(
-        header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data
-    )
 
 
 class Outputs:
@@ -35,15 +44,31 @@ class Outputs:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._publishers = {topic: node.create_publisher(Image, topic, QUEUE_DEPTH) for topic in PICTURES}
+        self._publishers = {
+            topic: node.create_publisher(kind, topic, QUEUE_DEPTH) for topic, kind in TYPES.items()
+        }
 
     def subscribed(self) -> list[str]:
         return [topic for topic, publisher in self._publishers.items() if publisher.get_subscription_count()]
 
-    def publish(self, detection: Detection, header: Header) -> None:
-        for topic in self.subscribed():
-            self._publishers[topic].publish(image_message(PICTURES[topic](detection), header))
+    def publish_picture(self, topic: str, detection: Detection, header: Header) -> None:
+        self._publish(topic, lambda: image_message(PICTURES[topic](detection), header))
+
+    def publish_depth(self, detection: Detection, source: Any) -> None:
+        """In the encoding of the message that the depth came from, and with its header."""
+        if (publisher := self._publishers[DEPTH]).get_subscription_count() and detection.depth is not None:
+            encoding = depth_encoding(source) if is_compressed(source) else source.encoding
+            publisher.publish(image_message(encode_depth(detection.depth, encoding), source.header, encoding))
+
+    def publish_obstacles(self, obstacles: Obstacles, in_body: Header, in_odometry: Header) -> None:
+        """Also when there are none, since Nav2 holds on to the last message."""
+        for topic, (_, make) in OBSTACLES.items():
+            self._publish(topic, make, obstacles, in_body if topic in IN_BODY_FRAME else in_odometry)
 
     def close(self) -> None:
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)
+
+    def _publish(self, topic: str, make: Callable[..., Any], *arguments: Any) -> None:
+        if (publisher := self._publishers[topic]).get_subscription_count():
+            publisher.publish(make(*arguments))

@@ -10,9 +10,11 @@ from glass_perception.errors import GlassError, first_line
 from glass_perception.pipeline import Pipeline
 from glass_perception.ros.camera import CameraInput, Frame
 from glass_perception.ros.health import Finding, FrameHealth
-from glass_perception.ros.outputs import Outputs
+from glass_perception.ros.obstacles import ObstacleStage
+from glass_perception.ros.outputs import MASK, OVERLAY, PROBABILITY, Outputs
 from glass_perception.ros.parameters import read_parameters
 from glass_perception.ros.worker import NewestOnlyWorker
+from glass_perception.sensors.poses import seconds
 
 
 class Stream:
@@ -24,29 +26,39 @@ class Stream:
         self._outputs = outputs
         self._health = FrameHealth()
         self._camera = CameraInput(node, on_frame=self._receive, on_lost=self._health.lost.add)
+        self._obstacles = ObstacleStage(node, pipeline, outputs) if read_parameters(node).obstacles else None
         self._worker = NewestOnlyWorker(self._process_or_drop)
 
     def follow_publishers(self) -> None:
         self._camera.follow_publishers(read_parameters(self._node).input_timeout)
+        if self._obstacles is not None:
+            self._obstacles.sensors.follow_publishers()
 
     def close(self) -> None:
         self._camera.close()
         self._worker.stop()
+        if self._obstacles is not None:
+            self._obstacles.close()
 
     def findings(self) -> list[Finding]:
         findings = list(self._health.findings())
         if silence := self._camera.silence(read_parameters(self._node).input_timeout):
             findings.insert(0, Finding(DiagnosticStatus.ERROR, silence))
-        return findings or [Finding(DiagnosticStatus.OK, self._activity())]
+        findings = findings or [Finding(DiagnosticStatus.OK, self._activity())]
+        return findings + (self._obstacles.findings() if self._obstacles else [])
 
     def figures(self) -> dict[str, object]:
         outputs = ", ".join(self._outputs.subscribed())
-        return {"input": self._camera.describe(), "outputs": outputs, **self._health.figures()}
+        figures = {"input": self._camera.describe(), "outputs": outputs, **self._health.figures()}
+        return figures | (self._obstacles.figures() if self._obstacles else {})
+
+    def _is_wanted(self) -> bool:
+        return bool(self._outputs.subscribed() or (self._obstacles and self._obstacles.wants_frames()))
 
     def _activity(self) -> str:
         if not self._health.received.total:
             return "waiting for the first frame"
-        return "detecting" if self._outputs.subscribed() else "idle: nobody subscribes to an output"
+        return "detecting" if self._is_wanted() else "idle: nobody subscribes to an output"
 
     def _receive(self, frame: Frame) -> None:
         self._health.received.add()
@@ -64,15 +76,20 @@ class Stream:
     def _process(self, frame: Frame) -> None:
         # Decoded even when idle, so that a broken camera shows before anything depends on it.
         rgb = frame.decode()
-        if not self._outputs.subscribed():
+        if not self._is_wanted():
             return
         self._pipeline.threshold = read_parameters(self._node).threshold
         started = time.perf_counter()
-        detection = self._pipeline.process(rgb)
+        detection = self._pipeline.detect(rgb)
         detection_seconds = time.perf_counter() - started
-        self._outputs.publish(detection, frame.message.header)
+        for topic in (MASK, PROBABILITY):
+            self._outputs.publish_picture(topic, detection, frame.message.header)
+        if self._obstacles is None:
+            self._outputs.publish_picture(OVERLAY, detection, frame.message.header)
+        else:
+            self._obstacles.ranging.submit(frame, detection)
         self._health.record_processed(detection_seconds, self._age(frame.message.header))
 
     def _age(self, header: Header) -> float | None:
-        stamp = header.stamp.sec + header.stamp.nanosec / 1e9
+        stamp = seconds(header)
         return self._node.get_clock().now().nanoseconds / 1e9 - stamp if stamp else None

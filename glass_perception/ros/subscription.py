@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 try:
@@ -17,11 +17,13 @@ except ImportError:  # Humble
 
 # With a depth of 1, DDS silently discards the large frames that arrive while it repairs an earlier one.
 QUEUE_DEPTH = 10
+LATCHED = DurabilityPolicy.TRANSIENT_LOCAL
 
 
 class Offer(NamedTuple):
     message_type: type
     reliability: ReliabilityPolicy
+    durability: DurabilityPolicy = DurabilityPolicy.VOLATILE
 
 
 def type_name(message_type: type) -> str:
@@ -38,7 +40,8 @@ class MatchingSubscription:
         topic: str,
         message_types: Sequence[type],
         on_message: Callable[[Any], None],
-        on_lost: Callable[[int], None],
+        on_lost: Callable[[int], None] = lambda count: None,
+        may_be_latched: bool = False,
     ) -> None:
         self.topic = topic
         self.subscribed_as: Offer | None = None
@@ -46,6 +49,7 @@ class MatchingSubscription:
         self._message_types = message_types
         self._on_message = on_message
         self._on_lost = on_lost
+        self._may_be_latched = may_be_latched
         self._subscription: Subscription | None = None
 
     def offer(self) -> Offer | None:
@@ -53,9 +57,11 @@ class MatchingSubscription:
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         for message_type in self._message_types:
             name = type_name(message_type)
-            offered = {each.qos_profile.reliability for each in publishers if each.topic_type == name}
-            if ReliabilityPolicy.BEST_EFFORT in offered:
+            offered = [each.qos_profile for each in publishers if each.topic_type == name]
+            if any(qos.reliability == ReliabilityPolicy.BEST_EFFORT for qos in offered):
                 return Offer(message_type, ReliabilityPolicy.BEST_EFFORT)
+            if self._may_be_latched and {qos.durability for qos in offered} == {LATCHED}:
+                return Offer(message_type, ReliabilityPolicy.RELIABLE, LATCHED)
             if offered:
                 return Offer(message_type, ReliabilityPolicy.RELIABLE)
         return None
@@ -76,7 +82,7 @@ class MatchingSubscription:
         self._subscription = self.subscribed_as = None
 
     def _subscribe(self, offer: Offer) -> None:
-        qos = QoSProfile(depth=QUEUE_DEPTH, reliability=offer.reliability)
+        qos = QoSProfile(depth=QUEUE_DEPTH, reliability=offer.reliability, durability=offer.durability)
         arguments = (offer.message_type, self.topic, self._on_message, qos)
         # The default callbacks would warn of the very QoS mismatch that we are about to repair.
         events = SubscriptionEventCallbacks(message_lost=self._count_lost, use_default_callbacks=False)

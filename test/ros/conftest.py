@@ -51,6 +51,13 @@ def start_node(ros, namespace, cleanup):
 
 
 @pytest.fixture(scope="session")
+def toy_node(toy_model, tmp_path_factory):
+    """Options for a node that calls blue-green glass."""
+    cache = tmp_path_factory.mktemp("toy_cache")
+    return {"model": toy_model, "device": "cpu", "threads": 1, "environment": {"GLASS_CACHE": str(cache)}}
+
+
+@pytest.fixture(scope="session")
 def photo():
     from glass_perception.assets import SAMPLE_PHOTO
     from glass_perception.sensors.photos import read_photo

@@ -17,13 +17,15 @@ def installed_prefix():
     return next((each for each in prefixes if (each / "lib/glass_perception/glass_detector").exists()), None)
 
 
-def node_process(namespace, environment=None, **parameters):
+def node_process(namespace, environment=None, remaps=None, **parameters):
     """As launch_ros would start it. The short timeout makes silence show sooner."""
     prefix = installed_prefix()
     command = [sys.executable, "-m", "glass_perception.ros.main"]
     if prefix:
         command = [str(prefix / "lib/glass_perception/glass_detector")]
     command += ["--ros-args", "-r", f"__ns:={namespace}"]
+    for name, topic in (remaps or {}).items():
+        command += ["-r", f"{name}:={topic}"]
     for name, value in {"input_timeout": 1.0, **parameters}.items():
         command += ["-p", f"{name}:={value}"]
     return Process(command, environment)

@@ -19,7 +19,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from glass_perception.ros.outputs import image_message
+from glass_perception.ros.messages import image_message
 
 RELIABLE, BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
 _serials = itertools.count(1)
@@ -87,11 +87,11 @@ class Probe(Node):
     def camera(self, message_type=Image, reliability=RELIABLE, topic="image"):
         return self.create_publisher(message_type, topic, QoSProfile(depth=50, reliability=reliability))
 
-    def listen(self, topic="glass/mask"):
-        """A list that fills with the topic's images."""
-        images = []
-        self.create_subscription(Image, topic, images.append, 50)
-        return images
+    def listen(self, topic="glass/mask", message_type=Image):
+        """A list that fills with the topic's messages."""
+        messages = []
+        self.create_subscription(message_type, topic, messages.append, 50)
+        return messages
 
     def answers(self, camera, frame, *inboxes):
         """Repeat the frame, as a camera would, until each inbox has the node's answer to it."""

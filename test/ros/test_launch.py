@@ -8,8 +8,11 @@ import pytest
 pytest.importorskip("rclpy")
 pytest.importorskip("launch_ros", reason="launch and launch_ros come only with a full ROS 2 install")
 
+from nav_msgs.msg import Odometry
 from node_process import PATIENCE, Process, installed_prefix
 from ros_probe import Probe, raw
+from sensor_msgs.msg import CameraInfo, LaserScan
+from toy_robot import MOUNT, REMAPS, Robot
 
 from glass_perception.sensors.images import decode_image
 from glass_perception.sensors.photos import read_photo
@@ -25,8 +28,11 @@ pytestmark = [
 
 @pytest.fixture
 def launch(ros, cleanup):
-    command = ["ros2", "launch", "glass_perception", "detect.launch.py"]
-    return lambda *arguments: cleanup.enter_context(Process([*command, *arguments]))
+    def launch(*arguments, file="detect.launch.py", environment=None):
+        command = ["ros2", "launch", "glass_perception", file, *arguments]
+        return cleanup.enter_context(Process(command, environment))
+
+    return launch
 
 
 @pytest.mark.skipif(not PHOTOS.is_dir(), reason="needs the labelled photos in ../shared/photos")
@@ -51,6 +57,25 @@ def test_arguments_win_over_the_file_and_the_file_over_defaults(launch, probe, n
     assert [probe.parameter(name) for name in ("model", "device", "use_sim_time")] == ["default", "cpu", True]
     assert process.interrupt() == 0
     assert "process has finished cleanly" in process.output()
+
+
+def test_drone_launch_feeds_mavros(launch, probe, namespace, toy_node):
+    arguments = REMAPS | {"namespace": namespace, "model": toy_node["model"], "mavros": "uas"}
+    arguments |= {
+        "camera_info": "lens",
+        "glass_only": "true",
+        "camera_mount": f"{MOUNT[0]},0,{MOUNT[2]},0,0,0",
+    }
+    words = [f"{name}:={value}" for name, value in arguments.items()]
+    launch(*words, file="drone.launch.py", environment=toy_node["environment"])
+    probe.wait_until_active()
+    drone = Robot(probe, listen=[])
+    drone.publishers["odom"] = probe.camera(Odometry, topic="/uas/local_position/odom")
+    lens = probe.camera(CameraInfo, topic="lens")
+    probe.create_timer(0.1, lambda: lens.publish(drone.messages()["camera_info"]))
+    drone.out["send"] = probe.listen("/uas/obstacle/send", LaserScan)
+    scan = drone.next("send", lambda scan: scan.ranges[-3] < 3.3)
+    assert scan.ranges[3] > scan.range_max
 
 
 def test_missing_params_file_stops_the_launch(launch):

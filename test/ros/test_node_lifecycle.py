@@ -49,6 +49,7 @@ def test_node_idles_until_somebody_subscribes_also_while_simulated_time_stands(s
         ({"device": "abacus"}, "abacus"),
         ({"threshold": 2.0}, "threshold"),
         ({"threads": "many"}, "threads"),
+        ({"vehicle": "boat"}, "ground or drone"),
     ],
 )
 def test_failed_start_is_one_line_and_a_failure_status(start_node, parameter, cause):

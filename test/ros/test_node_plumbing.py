@@ -5,8 +5,12 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
+
 from glass_perception.ros import tally, transport
 from glass_perception.ros.worker import NewestOnlyWorker
+from glass_perception.ros.zones import boxes_inside
+from glass_perception.sensors.poses import link_pose
 
 
 def test_busy_worker_takes_only_the_newest_item_next():
@@ -52,3 +56,16 @@ def test_node_without_ros_says_so_in_one_line():
     assert node.returncode == 1
     [line] = node.stderr.splitlines()
     assert "source ROS 2" in line
+
+
+def test_zone_of_a_turned_frame_is_filled_but_never_overstepped():
+    rng = np.random.default_rng(0)
+    for turn in [0, 1e-7, 0.01, np.pi / 2, np.pi, *rng.uniform(-np.pi, np.pi, 40)]:
+        centre, half = rng.uniform(-20, 20, 2), rng.uniform(0.2, 1.5, 2)
+        frame = link_pose(*rng.uniform(-20, 20, 2), 0, 0, 0, turn)
+        boxes = np.array(boxes_inside((*(centre - half), *(centre + half)), frame))
+        offsets = rng.uniform(-1.2, 1.2, (2000, 2)) * half
+        points = ((centre + offsets) @ frame[:2, :2].T + frame[:2, 3])[:, None]
+        covered = ((boxes[:, :2] <= points) & (points <= boxes[:, 2:])).all(2).any(1)
+        inset = (half - np.abs(offsets)).min(1)
+        assert covered[inset > 0.07].all() and not covered[inset < 0].any()

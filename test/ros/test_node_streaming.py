@@ -207,4 +207,4 @@ def test_parameters_are_described(probe):
     descriptors = probe.call(DescribeParameters, "describe_parameters", names=names).descriptors
     assert [each.name for each in descriptors if each.description] == names
     ranged = [each.name for each in descriptors if each.integer_range or each.floating_point_range]
-    assert ranged == ["threads", "threshold", "input_timeout"]
+    assert ranged == [name for name, default in vars(Parameters()).items() if type(default) in (int, float)]

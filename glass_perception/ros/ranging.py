@@ -1,0 +1,106 @@
+"""From the network's answer to obstacles, in a thread of its own: a mask never waits for a pose."""
+
+import threading
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from glass_perception.errors import GlassError, first_line
+from glass_perception.obstacles.snapshot import Obstacles
+from glass_perception.pipeline import Detection, Pipeline
+from glass_perception.ros.camera import Frame
+from glass_perception.ros.health import RangingHealth
+from glass_perception.ros.outputs import OVERLAY, Outputs
+from glass_perception.ros.parameters import read_parameters
+from glass_perception.ros.sensors import SensorInputs
+from glass_perception.ros.vehicle import describe_vehicle
+from glass_perception.ros.worker import NewestOnlyWorker
+from glass_perception.ros.zones import Box
+from glass_perception.sensors.readings import Readings
+
+
+class Ranging:
+    def __init__(self, node: Node, pipeline: Pipeline, sensors: SensorInputs, outputs: Outputs) -> None:
+        self.health = RangingHealth()
+        self.obstacles: Obstacles | None = None  # the remembered ones
+        self.last_seen: float | None = None  # the stamp of the last frame that was not blind and had a pose
+        self._node = node
+        self._sensors = sensors
+        self._outputs = outputs
+        self._pipeline = pipeline
+        self._headers = (Header(), Header())
+        self._lock = threading.Lock()  # services reach the memory from another thread
+        self._worker = NewestOnlyWorker(self._process_or_report)
+
+    def submit(self, frame: Frame, detection: Detection) -> None:
+        self._worker.submit((frame, detection))
+
+    def forget(self, boxes: Iterable[Box | None]) -> None:
+        """The glass in each box of the odometry frame, or for None all of it."""
+        with self._lock:
+            for box in boxes:
+                obstacles = self._pipeline.forget(box)
+                if self.obstacles is not None:
+                    self.obstacles = obstacles
+            if self.obstacles is not None:
+                self._outputs.publish_obstacles(self.obstacles, *self._headers)
+
+    def close(self) -> None:
+        self._worker.stop()
+
+    def _process_or_report(self, item: tuple[Frame, Detection]) -> None:
+        frame, detection = item
+        try:
+            detection = self._process(frame, detection)
+        except Exception as error:  # the overlay and the next frame do not depend on it
+            self.health.record_failure(f"{type(error).__name__}: {first_line(error)}")
+        self._outputs.publish_picture(OVERLAY, detection, frame.message.header)
+
+    def _process(self, frame: Frame, unranged: Detection) -> Detection:
+        gathered = self._sensors.gather(frame, *unranged.rgb.shape[1::-1])
+        missing, readings = list(gathered.missing), gathered.readings
+        if readings is None:
+            self.health.record_missing(missing)
+            return unranged
+        if readings.body is None and self.obstacles is not None:
+            # This frame's panes alone would tell Nav2 that the remembered ones have gone.
+            readings = replace(readings, mount=None, scan=None)
+            missing.append("obstacles are held back until the pose returns")
+        started = time.perf_counter()
+        with self._lock:
+            missing += self._apply_settings()
+            detection = self._pipeline.locate(unranged, readings)
+            self._pass_on(detection, readings, frame.message.header)
+        if gathered.depth_message is not None:
+            self._outputs.publish_depth(detection, gathered.depth_message)
+        if detection.blind:
+            missing.append("the camera is blind: its picture is black or blown out")
+        self.health.record_missing(missing)
+        self.health.record_ranged(time.perf_counter() - started)
+        return detection
+
+    def _apply_settings(self) -> list[str]:
+        """Returns what could not be applied."""
+        vehicle = describe_vehicle(read_parameters(self._node))
+        self._pipeline.settings = vehicle.settings
+        try:
+            zones = self._sensors.into_odometry_frame(vehicle.zones, vehicle.zone_frame)
+        except GlassError as error:
+            return [f"the pass-through zones are not used: {error}; set pass_through_frame"]
+        self._pipeline.settings = replace(vehicle.settings, pass_through=tuple(zones))
+        return []
+
+    def _pass_on(self, detection: Detection, readings: Readings, header: Header) -> None:
+        if detection.obstacles is None:
+            return
+        placement = self._sensors.placement
+        in_body = in_odometry = Header(stamp=header.stamp, frame_id=placement.base_frame)
+        if readings.body is not None:
+            in_odometry = Header(stamp=header.stamp, frame_id=placement.odom_frame)
+            self.obstacles, self._headers = detection.obstacles, (in_body, in_odometry)
+            if not detection.blind:
+                self.last_seen = readings.stamp
+        self._outputs.publish_obstacles(detection.obstacles, in_body, in_odometry)

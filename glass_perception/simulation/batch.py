@@ -59,7 +59,7 @@ class Batch:
 
 def summarise(results: list[tuple[Trial, Outcome]]) -> dict[str, Any]:
     """The figures of all runs, and under "vehicles" and "sensors" the same for each."""
-    summary = _figures(results) | {"vehicles": {}}
+    summary: dict[str, Any] = _figures(results) | {"vehicles": {}}
     ordered = sorted(results, key=lambda result: (result[0].vehicle, result[0].sensors))
     for vehicle, group in groupby(ordered, lambda result: result[0].vehicle):
         own = list(group)

@@ -10,7 +10,7 @@ from glass_perception.simulation.run import Run
 PIXELS_PER_METRE = 70
 BORDER = 0.8
 WALL, GLASS, REMEMBERED, PATH = (60, 60, 60), (0, 150, 255), (255, 140, 0), (40, 40, 160)
-OPEN, CRASH = (0, 170, 70), (230, 0, 0)
+AVOIDED, OPEN, CRASH = (255, 215, 160), (0, 170, 70), (230, 0, 0)
 
 
 def from_above(run: Run) -> Rgb:
@@ -28,8 +28,10 @@ def from_above(run: Run) -> Rgb:
 
     for doorway in building.doorways:
         line(doorway.ends, OPEN, 1)
-    for outline in run.told.outlines if run.told else ():
-        line(outline, REMEMBERED, 5)
+    avoided = vehicle.plan.places(np.argwhere(vehicle.avoided)[:, ::-1])
+    for places, colour in ((avoided, AVOIDED), (run.told.points if run.told else avoided, REMEMBERED)):
+        for centre in pixels(places):
+            cv2.circle(picture, centre, 3, colour, cv2.FILLED)
     for boxes, colour in ((vehicle.solids, WALL), (between(run.scene.panes, vehicle.heights), GLASS)):
         for low, high in pixels(boxes):
             cv2.rectangle(picture, low, high, colour, cv2.FILLED)

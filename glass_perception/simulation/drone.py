@@ -4,12 +4,12 @@ from typing import cast
 
 import numpy as np
 
-from glass_perception.arrays import Metres, Pose
+from glass_perception.arrays import Floats, Metres, Pose
 from glass_perception.obstacles.flight import autopilot_ranges
 from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.simulation.building import Building
-from glass_perception.simulation.planning import bearing_along, find_path
+from glass_perception.simulation.planning import bearing_along
 from glass_perception.simulation.px4 import CollisionPrevention
 from glass_perception.simulation.sensors import body_pose
 from glass_perception.simulation.vehicle import STEP, Told, Vehicle, is_due
@@ -39,8 +39,7 @@ class Drone(Vehicle):
 
     def advance(self, step: int, told: Told | None, odometry: Pose) -> None:
         if is_due(step, 1):
-            glass = self.plan.of_points(told.occupied) if told else self.plan.empty()
-            self.path = find_path(self.plan, self.map | glass, NARROWEST_GAP / 2, self.place, self.goal)
+            self.replan(self.plan.of_points(told.occupied) if told else self.plan.empty(), NARROWEST_GAP / 2)
         self._lost_for = self._lost_for + STEP if self.path is None else 0
         self.has_given_up = self._lost_for > PATIENCE
         # Without a path the pilot looks around.
@@ -51,7 +50,7 @@ class Drone(Vehicle):
         self._fly(stick, step * STEP)
         self.heading += np.clip(3 * bearing, -TURN_RATE, TURN_RATE) * STEP
 
-    def _fly(self, stick: np.ndarray, now: float) -> None:
+    def _fly(self, stick: Floats, now: float) -> None:
         limits, level = self._autopilot.parameters, body_pose(self.place, self.heading)[:2, :2]
         allowed = level @ self._autopilot.constrain(stick * limits.mpc_acc_hor, self._velocity @ level, now)
         # Position mode brakes with a drag that balances a full stick at the top speed.

@@ -55,10 +55,15 @@ def _trace_face(scene: "mi.Scene", box: Box, axis: int, side: int, seed: int) ->
     columns, rows = np.clip(np.ceil(size / TEXEL), 2, MOST_TEXELS).astype(int).tolist()
     film = {"type": "hdrfilm", "width": columns, "height": rows, "rfilter": {"type": "box"}}
     pose = _facing(bounds, axis, side, along, size * (1, columns / rows))
-    camera = {"type": "orthographic", "to_world": mi.ScalarTransform4f(pose), "near_clip": 1e-4, "film": film}
+    camera = {
+        "type": "orthographic",
+        "to_world": mi.ScalarTransform4f(pose.tolist()),
+        "near_clip": 1e-4,
+        "film": film,
+    }
     camera["sampler"] = {"type": "ldsampler"}
     samples = SAMPLES_ON_SMALL_FACES if columns * rows < 8 else SAMPLES
-    radiance = np.array(mi.render(scene, sensor=mi.load_dict(camera), spp=samples, seed=seed))
+    radiance = np.array(mi.render(scene, sensor=mi.load_dict(camera), spp=samples, seed=mi.UInt32(seed)))
     # Texels inside another box are black, and must not darken their neighbours.
     lit = (radiance > 0).astype(np.float32)
     blur = [cv2.GaussianBlur(part, (0, 0), 2.2) for part in (radiance, lit)]

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import yaml
 
 from glass_perception.arrays import Flags, Floats, Indices, Metres, Pose
+from glass_perception.config_folder import find_config
+from glass_perception.errors import GlassError
 from glass_perception.simulation.building import Span
 from glass_perception.simulation.floor_plan import CELL, FloorPlan
 from glass_perception.simulation.raycast import compiled
@@ -36,8 +39,34 @@ class Parameters:
 
 @cache
 def read_parameters() -> Parameters:
-    layer = LayerParameters((0.0, 2.0), 5.0, 5.0, True)
-    return Parameters(layer, layer, MonitorParameters((0.05, 1.5), 4, 1.2))
+    if (path := find_config("nav2.yaml")) is None:
+        raise GlassError("config/nav2.yaml is not installed")
+    file = yaml.safe_load(path.read_text())
+    local_layer, global_layer = (
+        _layer(file[name][name]["ros__parameters"]["glass_layer"])
+        for name in ("local_costmap", "global_costmap")
+    )
+    monitor = file["collision_monitor"]["ros__parameters"]
+    source, polygon = monitor["glass_points"], monitor["FootprintApproach"]
+    heights = source.get("min_height", 0.05), source.get("max_height", 0.5)
+    approach = MonitorParameters(heights, polygon.get("min_points", 4), polygon["time_before_collision"])
+    return Parameters(local_layer, global_layer, approach)
+
+
+def _layer(layer: dict) -> LayerParameters:
+    """What the file leaves out has Nav2's default."""
+    points, scan = layer["glass_points"], layer["glass_scan"]
+    heights = (
+        max(layer.get("min_obstacle_height", 0), points.get("min_obstacle_height", 0)),
+        min(layer.get("max_obstacle_height", 2), points.get("max_obstacle_height", 0)),
+    )
+    clears = scan.get("clearing") and scan.get("min_obstacle_height", 0) <= 0 <= scan.get(
+        "max_obstacle_height", 0
+    )
+    reach = scan.get("raytrace_max_range", 3.0) if clears else 0
+    return LayerParameters(
+        heights, points.get("obstacle_max_range", 2.5), reach, scan.get("inf_is_valid", False)
+    )
 
 
 class ObstacleLayer:

@@ -7,7 +7,7 @@ from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.simulation import nav2
 from glass_perception.simulation.building import Building
 from glass_perception.simulation.floor_plan import clearance
-from glass_perception.simulation.planning import LOOKAHEAD, bearing_along, find_path
+from glass_perception.simulation.planning import LOOKAHEAD, bearing_along
 from glass_perception.simulation.sensors import body_pose
 from glass_perception.simulation.vehicle import STEP, Told, Vehicle, is_due
 
@@ -64,8 +64,7 @@ class Robot(Vehicle):
             command = self._recovery.pop()
             return (0, 0) if self._would_collide(*command) else command
         if may_plan:
-            occupied = self.map | self._global.marked
-            self.path = find_path(self.plan, occupied, self.radius + PADDING, self.place, self.goal)
+            self.replan(self._global.marked, self.radius + PADDING)
         if self.path is None:
             return self._fail() if may_plan else (0, 0)
         bearing = bearing_along(self.path, self.place, self.heading)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from glass_perception.arrays import Floats, Pose, Probability, Rgb
+from glass_perception.inference.detector import GlassDetector
 from glass_perception.pipeline import Detection, Pipeline
 from glass_perception.sensors.poses import mount_pose
 from glass_perception.sensors.readings import Readings
@@ -72,7 +73,7 @@ class Outcome:
 
 
 class Run:
-    """Iterate over `frames()` to watch, or call `finish()`. `detector` is for masks of the network."""
+    """Iterate over `frames()` to watch, or call `finish()`. `detector` replaces the default model."""
 
     def __init__(
         self,
@@ -80,6 +81,8 @@ class Run:
         detector: Callable[[Rgb], Probability] | None = None,
         building: Building | None = None,
     ):
+        if trial.masks == "network" and detector is None:
+            detector = GlassDetector()
         self.trial, self.building, self._detector = trial, building or random_building(trial.seed), detector
         moving, drifting, self._seeing = (np.random.default_rng([trial.seed, part]) for part in (1, 2, 3))
         self.vehicle = vehicle = VEHICLES[trial.vehicle](self.building, moving)
@@ -94,7 +97,7 @@ class Run:
         self._depth_camera = (
             DepthCamera(self.scene.camera, self._seeing) if trial.sensors == "depth" else None
         )
-        self._probability: Probability
+        self._probability: Probability  # found beforehand, so that the pipeline is timed without it
         self.pipeline = Pipeline(lambda _: self._probability, settings=vehicle.settings)
         self._judge = RangeJudge(self.scene.panes, vehicle.settings)
         self._glass = between(self.scene.panes, vehicle.heights)

@@ -6,7 +6,6 @@ import numpy as np
 from glass_perception.arrays import Flags, Floats, Metres, Pose
 from glass_perception.sensors.camera import Camera
 from glass_perception.sensors.readings import DepthImage, Scan
-from glass_perception.simulation.building import between
 from glass_perception.simulation.raycast import cast_level, compiled
 
 DEPTH_NOISE = 0.004  # standard deviation, over the square of the depth
@@ -38,8 +37,8 @@ class DepthCamera:
 
     def read(self, depth: Metres, glass: Flags) -> DepthImage:
         """`depth` is that of the opaque surfaces, also behind glass."""
-        fields = (self._piece(field) for field in (self._errors, self._holes, self._white))
-        return DepthImage(_spoil(depth, glass, *fields, self._camera.fx), self._camera)
+        errors, holes, white = map(self._piece, (self._errors, self._holes, self._white))
+        return DepthImage(_spoil(depth, glass, errors, holes, white, self._camera.fx), self._camera)
 
     def _smooth(self, blobs_across: int) -> Metres:
         coarse = self._rng.standard_normal((blobs_across * 3 // 2, blobs_across * 2), np.float32)
@@ -74,10 +73,10 @@ def _spoil(depth: Metres, glass: Flags, errors: Metres, holes: Metres, white: Me
 
 
 class Lidar:
-    """It meets the solids at its own height, also when the vehicle tilts."""
+    """It meets `solids` at any height, also when the vehicle tilts."""
 
-    def __init__(self, solids: Floats, height: float, pose: Pose, rng: np.random.Generator):
-        self._solids, self._pose, self._rng = between(solids, (height, height)), pose, rng
+    def __init__(self, solids: Floats, pose: Pose, rng: np.random.Generator):
+        self._solids, self._pose, self._rng = solids, pose, rng
 
     def read(self, body: Pose) -> Scan:
         pose = body @ self._pose

@@ -7,12 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from glass_perception.arrays import Floats, Metres, Pose
+from glass_perception.arrays import Flags, Floats, Metres, Pose
 from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.sensors.poses import inverse
-from glass_perception.simulation.building import Building, Span, corners
+from glass_perception.simulation.building import Building, Span, between, corners
 from glass_perception.simulation.floor_plan import FloorPlan
+from glass_perception.simulation.planning import find_path
 from glass_perception.simulation.sensors import Lidar, body_pose
 
 STEP = 0.1  # seconds between commands
@@ -41,12 +42,6 @@ class Told:
         centres = (np.column_stack([columns, rows]) + 0.5) * grid.resolution + grid.origin
         return self._placed(np.column_stack([centres, np.full(len(centres), self.obstacles.body[2, 3])]))
 
-    @cached_property
-    def outlines(self) -> Floats:
-        """The corners (n, 4, 3) of the remembered panes that are obstacles."""
-        panes = [pane.corners for pane in self.obstacles.panes() if pane.is_obstacle]
-        return self._placed(np.reshape(panes, (-1, 4, 3)))
-
     def _placed(self, points: Floats | Metres) -> Floats:
         correction = self.body @ inverse(self.obstacles.body)
         return points @ correction[:3, :3].T + correction[:3, 3]
@@ -71,8 +66,15 @@ class Vehicle(ABC):
         self.solids = building.mapped(self.heights, scan_height)
         self.plan = FloorPlan(building.size)
         self.map = self.plan.of_boxes(self.solids)
+        self.avoided = self.plan.empty()  # the glass that the last plan went round
         lidar_pose = body_pose(np.array([0, 0, self.lidar_height]), 0)
-        self.lidar = Lidar(corners(building.solids), scan_height, lidar_pose, rng)
+        # A drone drifts, so its range sensor has to see every solid that it could hit.
+        in_sight = between(corners(building.solids), (scan_height, scan_height))
+        self.lidar = Lidar(self.solids if self.settings.flying else in_sight, lidar_pose, rng)
+
+    def replan(self, glass: Flags, clearance: float) -> None:
+        self.avoided = glass.copy()
+        self.path = find_path(self.plan, self.map | glass, clearance, self.place, self.goal)
 
     @abstractmethod
     def body(self) -> Pose:

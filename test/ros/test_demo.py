@@ -10,14 +10,29 @@ pytest.importorskip("rclpy")
 
 from node_process import PATIENCE, Process
 
+from glass_perception.assets import SAMPLE_PHOTO
 from glass_perception.ros.loopback import private_ros_network
 from glass_perception.sensors.photos import read_photo
 
 DEMO = [sys.executable, "-m", "glass_perception.ros.demo"]
 
 
-def test_demo_saves_the_nodes_answers(ros, tmp_path, photo):
+def test_demo_shows_the_glass_wall_where_it_stands(ros, tmp_path):
+    pytest.importorskip("numba")
+    pytest.importorskip("mitsuba")
+    from glass_perception.ros.demo_picture import METRES_SHOWN, OCCUPIED, ROBOT
+
     with Process([*DEMO, "--out", str(tmp_path)]) as demo:
+        assert demo.wait(3 * PATIENCE) == 0
+    assert {path.stem for path in tmp_path.iterdir()} == {"mask", "probability", "overlay", "demo"}
+    from_above = read_photo(tmp_path / "demo.png")[-484:-4, -484:-4]
+    glass, robot = (np.argwhere((from_above == colour).all(axis=2))[:, 0] for colour in (OCCUPIED, ROBOT))
+    ahead = (robot.min() - np.median(glass)) * METRES_SHOWN / 480
+    assert ahead == pytest.approx(6 - 2.95 - 0.22, abs=0.2)  # from the robot's front to the wall
+
+
+def test_demo_saves_the_nodes_answers_to_a_photo(ros, tmp_path, photo):
+    with Process([*DEMO, str(SAMPLE_PHOTO), "--out", str(tmp_path)]) as demo:
         assert demo.wait(PATIENCE) == 0
     pictures = {path.stem: read_photo(path) for path in tmp_path.iterdir()}
     assert pictures.keys() == {"mask", "probability", "overlay"}

@@ -21,6 +21,7 @@ COMMANDS = {
     "train": ("train", "train a model"),
     "label": ("label", "let a model draw the masks that a data folder lacks"),
     "evaluate": ("evaluate", "score a model against true masks"),
+    "blend": ("blend", "apply an edit of a photo inside its glass only"),
     "benchmark": ("benchmark", "time the detector on this machine"),
     "simulate": ("simulate", "drive a robot and a drone through rendered buildings with glass"),
 }

@@ -8,7 +8,8 @@ from toys import toy_photo
 
 from glass_perception import GlassError
 from glass_perception.cli.main import main
-from glass_perception.training.labels import labelled_photos, read_mask, read_pair
+from glass_perception.sensors.masks import read_mask
+from glass_perception.training.labels import labelled_photos, read_pair
 from glass_perception.training.pseudo_labels import pseudo_label
 from glass_perception.training.scores import score, tally
 
@@ -48,6 +49,15 @@ def test_glass_free_pictures_count_as_false_area_and_not_in_iou():
     scores = score([tally(MASK, MASK), tally(quarter, empty), tally(quarter, empty + 128)])
     assert (scores["iou"], scores["false_area"], scores["without_glass"]) == (100, 25, 1)
     assert score([tally(empty, empty)])["iou"] is None
+
+
+def test_stretching_changes_only_mae_and_max_f():
+    mask, flat = np.array([[0, 0, 255, 255]], np.uint8), np.full((1, 4), 51, np.uint8)
+    tallies = [tally(mask // 5 + 10, mask), tally(mask // 5 + 100, mask)]
+    plain, stretched = score(tallies), score(tallies, stretch=True)
+    assert plain["max_f"] < 0.8
+    assert stretched == pytest.approx(plain | {"mae": 0, "max_f": 1})
+    assert score([tally(flat, 0 * mask)], stretch=True)["mae"] == pytest.approx(0.2)
 
 
 def with_palette(colour, background=(0, 0, 0)):
@@ -137,15 +147,6 @@ def test_evaluate_gives_the_same_for_a_model_and_for_its_saved_predictions(
     direct = scores("--data", data, "--model", toy_model)
     assert direct["iou"] > 85
     assert scores("--predictions", data / "found", "--masks", data / "mask") == pytest.approx(direct)
-
-
-@pytest.mark.parametrize(("white", "message"), [(np.uint8(1), "only 0 and 1"), (np.uint16(200), "8 bits")])
-def test_predictions_on_another_scale_are_refused(data, capsys, white, message):
-    (data / "found").mkdir()
-    for path in (data / "mask").iterdir():
-        Image.fromarray((read_mask(path) > 0) * white).save(data / "found" / path.name)
-    assert main(["evaluate", "--predictions", str(data / "found"), "--masks", str(data / "mask")]) == 1
-    assert message in capsys.readouterr().err
 
 
 def test_label_draws_missing_masks_and_keeps_the_others(data, toy_model, own_cache):

@@ -18,6 +18,7 @@ local_costmap:
           min_obstacle_height: -100.0
           max_obstacle_height: 100.0
           obstacle_max_range: 5.0
+          expected_update_rate: 1.0
         glass_scan:
           topic: /glass/scan
           data_type: LaserScan
@@ -46,6 +47,7 @@ global_costmap:
           min_obstacle_height: -100.0
           max_obstacle_height: 100.0
           obstacle_max_range: 5.0
+          expected_update_rate: 1.0
         glass_scan:
           topic: /glass/scan
           data_type: LaserScan

@@ -34,6 +34,7 @@ def test_points_mark_all_that_the_scan_clears(costmap):
     assert (points["data_type"], points["marking"], points["clearing"]) == ("PointCloud2", True, False)
     assert (scan["data_type"], scan["marking"], scan["clearing"]) == ("LaserScan", False, True)
     assert scan["inf_is_valid"]
+    assert 0 < points["expected_update_rate"] <= 1  # a dead camera halts the controller
     assert scan["raytrace_max_range"] <= points["obstacle_max_range"] < ObstacleSettings.max_range
     assert {type(scan["raytrace_max_range"]), type(points["obstacle_max_range"])} == {float}
 

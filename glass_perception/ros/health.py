@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
+from glass_perception.errors import first_line
 from glass_perception.ros.tally import Tally
 from glass_perception.ros.transport import loss_advice
 
@@ -66,6 +68,7 @@ class FrameHealth:
 
 class RangingHealth:
     def __init__(self) -> None:
+        self.panes = 0
         self._ranging_ms = Tally()
         self._failed = Tally()
         self._failure_cause = ""
@@ -74,9 +77,14 @@ class RangingHealth:
     def record_ranged(self, seconds: float) -> None:
         self._ranging_ms.add(1000 * seconds)
 
-    def record_failure(self, cause: str) -> None:
-        self._failure_cause = cause
-        self._failed.add()
+    @contextmanager
+    def recording_failure(self) -> Iterator[None]:
+        """Neither the pictures nor the next frame depend on what fails here."""
+        try:
+            yield
+        except Exception as error:
+            self._failure_cause = f"{type(error).__name__}: {first_line(error)}"
+            self._failed.add()
 
     def record_missing(self, missing: list[str]) -> None:
         """What is missed in only some frames stays for a moment, so that a status shows it."""
@@ -95,4 +103,5 @@ class RangingHealth:
         return {
             "ranging_hz": round(self._ranging_ms.recent_rate(), 1),
             "ranging_ms": round(self._ranging_ms.recent_median(), 1),
+            "panes_remembered": self.panes,
         }

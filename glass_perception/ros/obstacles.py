@@ -42,6 +42,4 @@ class ObstacleStage:
         return findings + list(self._autopilot.findings() if self._autopilot else [])
 
     def figures(self) -> dict[str, object]:
-        obstacles = self.ranging.obstacles
-        panes = len(obstacles.panes()) if obstacles else 0
-        return {**self.sensors.figures(), **self.ranging.health.figures(), "panes_remembered": panes}
+        return self.sensors.figures() | self.ranging.health.figures()

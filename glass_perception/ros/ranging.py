@@ -8,7 +8,7 @@ from dataclasses import replace
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from glass_perception.errors import GlassError, first_line
+from glass_perception.errors import GlassError
 from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.pipeline import Detection, Pipeline
 from glass_perception.ros.camera import Frame
@@ -46,18 +46,18 @@ class Ranging:
                 if self.obstacles is not None:
                     self.obstacles = obstacles
             if self.obstacles is not None:
-                self._outputs.publish_obstacles(self.obstacles, *self._headers)
+                with self.health.recording_failure():
+                    self._outputs.publish_obstacles(self.obstacles, *self._headers)
 
     def close(self) -> None:
         self._worker.stop()
 
     def _process_or_report(self, item: tuple[Frame, Detection]) -> None:
         frame, detection = item
-        try:
+        with self.health.recording_failure():
             detection = self._process(frame, detection)
-        except Exception as error:  # the overlay and the next frame do not depend on it
-            self.health.record_failure(f"{type(error).__name__}: {first_line(error)}")
-        self._outputs.publish_picture(OVERLAY, detection, frame.message.header)
+        with self.health.recording_failure():
+            self._outputs.publish_picture(OVERLAY, detection, frame.message.header)
 
     def _process(self, frame: Frame, unranged: Detection) -> Detection:
         gathered = self._sensors.gather(frame, *unranged.rgb.shape[1::-1])
@@ -104,3 +104,4 @@ class Ranging:
             if not detection.blind:
                 self.last_seen = readings.stamp
         self._outputs.publish_obstacles(detection.obstacles, in_body, in_odometry)
+        self.health.panes = len(detection.obstacles.panes())

@@ -1,6 +1,7 @@
 """Receives all but the pictures: calibration, depth, the lidar's scan and poses."""
 
 import re
+import sys
 import time
 from collections.abc import Iterator, Sequence
 
@@ -124,7 +125,9 @@ class SensorInputs:
 
     def _remapped(self, name: str) -> str | None:
         topic = self._node.resolve_topic_name(name)
-        return None if topic == self._node.resolve_topic_name(name, only_expand=True) else topic
+        # ROS does not tell of a rule that changes nothing, such as camera_info:=/camera_info.
+        is_named = any(argument.startswith(f"{name}:=") for argument in sys.argv)
+        return topic if is_named or topic != self._node.resolve_topic_name(name, only_expand=True) else None
 
     def _add_camera_info(self, message: CameraInfo) -> None:
         self._heard.add("camera_info")

@@ -62,7 +62,7 @@ def test_arguments_win_over_the_file_and_the_file_over_defaults(launch, probe, n
 def test_drone_launch_feeds_mavros(launch, probe, namespace, toy_node):
     arguments = REMAPS | {"namespace": namespace, "model": toy_node["model"], "mavros": "uas"}
     arguments |= {
-        "camera_info": "lens",
+        "camera_info": "camera_info",
         "glass_only": "true",
         "camera_mount": f"{MOUNT[0]},0,{MOUNT[2]},0,0,0",
     }
@@ -70,8 +70,9 @@ def test_drone_launch_feeds_mavros(launch, probe, namespace, toy_node):
     launch(*words, file="drone.launch.py", environment=toy_node["environment"])
     probe.wait_until_active()
     drone = Robot(probe, listen=[])
+    drone.working.remove("camera_info")  # the one beside the image
     drone.publishers["odom"] = probe.camera(Odometry, topic="/uas/local_position/odom")
-    lens = probe.camera(CameraInfo, topic="lens")
+    lens = probe.camera(CameraInfo, topic="camera_info")
     probe.create_timer(0.1, lambda: lens.publish(drone.messages()["camera_info"]))
     drone.out["send"] = probe.listen("/uas/obstacle/send", LaserScan)
     scan = drone.next("send", lambda scan: scan.ranges[-3] < 3.3)

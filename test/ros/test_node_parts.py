@@ -49,8 +49,8 @@ def test_failure_in_ranging_loses_no_picture(probe, cleanup):
     cleanup.callback(stream.close)
     node.create_timer(0.05, stream.follow_publishers)
     robot = Robot(probe, listen=PICTURES)
-    robot.publishers = {"image": probe.camera(), "calibration": probe.camera(CameraInfo, topic="camera_info")}
-    probe.create_timer(0.05, lambda: robot.publishers["calibration"].publish(robot.messages()["camera_info"]))
+    robot.publishers["image"], lens = probe.camera(), probe.camera(CameraInfo, topic="camera_info")
+    probe.create_timer(0.05, lambda: lens.publish(robot.messages()["camera_info"]))
     robot.until(
         lambda: (DiagnosticStatus.ERROR, "ranging fails: ArithmeticError: no plane fits") in stream.findings()
     )

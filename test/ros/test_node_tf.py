@@ -5,8 +5,9 @@ import math
 import pytest
 
 pytest.importorskip("rclpy")
-tf2_ros = pytest.importorskip("tf2_ros", reason="tf2_ros comes only with a full ROS 2 install")
+pytest.importorskip("tf2_ros", reason="tf2_ros comes only with a full ROS 2 install")
 
+import tf2_ros
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from rclpy.parameter import Parameter
 from rclpy.time import Time

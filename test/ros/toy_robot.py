@@ -1,4 +1,4 @@
-"""A robot with all its sensors, before a wall whose one pane is blue-green, which the toy model calls glass."""
+"""A robot and its sensors, before a wall with one blue-green pane, which the toy model calls glass."""
 
 import array
 import math
@@ -73,7 +73,8 @@ class Robot:
 
     def turn_to(self, yaw):
         """At a pace that is no jump."""
-        for self.yaw in np.linspace(self.yaw, yaw, 12).tolist():
+        for on_the_way in np.linspace(self.yaw, yaw, 12).tolist():
+            self.yaw = on_the_way
             self.next("glass/mask")
 
     def messages(self):

@@ -9,7 +9,7 @@ from glass_perception.arrays import Flags, Floats, Indices
 from glass_perception.obstacles.geometry import bearing, length, reach, spans
 from glass_perception.obstacles.panes import Pane
 from glass_perception.obstacles.ranging.estimate import UNRANGED
-from glass_perception.obstacles.slats import Sighting, is_confirmed
+from glass_perception.obstacles.slats import Sighting
 from glass_perception.obstacles.view import View
 
 SLACK = 0.08  # metres by which two sightings of a pane may differ, however exact they claim to be
@@ -75,24 +75,23 @@ def match(slats: np.ndarray, probes: Probes, sighting: Sighting, panes: Sequence
     )
 
     estimates = [each.estimate for each in panes]
-    error, at_least, from_sides = np.reshape(
-        [(e.error, e.at_least, e.from_sides) for e in estimates], (-1, 3)
+    error, at_least, is_doubtful = np.reshape(
+        [(e.error, e.at_least, e.is_doubtful) for e in estimates], (-1, 3)
     )[pane].T
     distance, old_error = reach(probes.points)[old], slats["error"][old]
     is_bound, was_bound = error >= UNRANGED, old_error >= UNRANGED
     slack = SLACK * length(sighting.planes)[pane] + 2 * np.where(is_bound, 0, error)
-    too_near = ratio < np.where(is_bound, at_least, 1 - slack)
-    agrees = np.abs(ratio - 1) < slack + 2 * old_error * ratio / distance
+    too_near = ratio < np.where(is_bound, at_least, 1 / (1 + slack))
+    agrees = np.maximum(ratio, 1 / ratio) < 1 + slack + 2 * old_error / distance
     # A guess, or a range from a doorway's sides, is explained by known glass that fills the same pixels.
     fills = share(slats["foot"], up)[old, pane] < np.where(sighting.cut_below[pane], 0.08, 0.15)
-    explains = np.where(
-        ratio > 1, fills & (is_bound | (from_sides > 0)) & is_confirmed(slats)[old], is_bound & ~too_near
-    )
-    same = explains | (agrees & (~is_bound | ~was_bound | too_near))
+    is_beyond = ratio > 1.05 + slack
+    explains = np.where(is_beyond, fills & (is_bound | (is_doubtful > 0)), is_bound & ~too_near)
+    same = explains | (agrees & ~(is_bound & is_beyond))
     is_better = np.where(is_bound, was_bound & too_near, agrees & (error * distance / ratio <= old_error))
 
     contradicted = np.zeros(len(slats), bool)
-    contradicted[old[too_near]] = True
+    contradicted[old[too_near & sighting.is_sound[pane]]] = True
     contradicted[old[same]] = False
     pair, index = spans(first[same], last[same])
     return Matches(
@@ -113,6 +112,14 @@ def is_hidden(probes: Probes, view: View) -> Flags:
     )
     degrees = np.rint(np.degrees(bearing(probes.points))).astype(np.intp) + 180
     return nearest[degrees] < reach(probes.points) - HIDDEN_BY
+
+
+def could_be_seen(probes: Probes, missing: Flags, view: View) -> Flags:
+    """Whether the missing glass would leave enough of the picture for the network to tell it by."""
+    near = missing & (reach(probes.points) < 2 * NEAREST_CLEARING)
+    if near.any() and np.ptp(probes.pixels[near, 0]) > WIDEST_CLEARING * view.camera.width:
+        return missing & ~near
+    return missing & (reach(probes.points) > NEAREST_CLEARING / 2)
 
 
 def has_surroundings(slats: np.ndarray, probes: Probes, missing: Flags, view: View) -> Flags:

@@ -6,7 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from glass_perception.arrays import Flags, Indices, Pose
-from glass_perception.obstacles.comparison import Matches, Probes, has_surroundings, is_hidden, match
+from glass_perception.obstacles.comparison import (
+    Matches,
+    Probes,
+    could_be_seen,
+    has_surroundings,
+    is_hidden,
+    match,
+)
 from glass_perception.obstacles.geometry import reach
 from glass_perception.obstacles.panes import Pane
 from glass_perception.obstacles.ranging.estimate import UNRANGED
@@ -15,6 +22,7 @@ from glass_perception.obstacles.view import View
 
 MOST_SLATS = 5000  # 200 m of glass; the furthest is forgotten first
 CLEAR_AFTER = 1.0  # seconds for which glass must have been missed
+TRUSTED = 1.0
 LONGEST_STEP = 0.5  # seconds that one frame can count for
 UNCONFIRMED_LIFE = 3.0
 # What a remembered position loses in exactness, as odometry drifts: for each metre, and each second.
@@ -51,7 +59,7 @@ class GlassMemory:
         sighting, probes = slice_panes(panes, view), Probes.of(old, view)
         matches = match(old, probes, sighting, panes)
         ids = self._identify(old, sighting, matches)
-        gone = _weigh_evidence(old, probes, matches, view, step)
+        gone = _weigh_evidence(old, probes, matches, sighting, view, step)
         fresh, replaced = _fuse(old, sighting, matches, ids)
         move(fresh, view.level)
 
@@ -62,7 +70,7 @@ class GlassMemory:
             keep &= ranged | ~np.isin(slats["pane"], disproved)
         keep[near[matches.old]] = True
         keep[near[replaced | gone]] = False
-        for name in ("seen", "missed", "stamp", "pane"):
+        for name in ("seen", "trust", "missed", "stamp", "pane"):
             slats[name][near] = old[name]
         slats = np.concatenate([slats[keep], fresh])
         if len(slats) > MOST_SLATS:
@@ -89,9 +97,12 @@ class GlassMemory:
         return ids
 
 
-def _weigh_evidence(old: np.ndarray, probes: Probes, matches: Matches, view: View, step: float) -> Flags:
+def _weigh_evidence(
+    old: np.ndarray, probes: Probes, matches: Matches, sighting: Sighting, view: View, step: float
+) -> Flags:
     """Count this frame for or against each slat. Returns which are gone."""
     old["seen"][matches.old] += step
+    old["trust"][matches.old[sighting.is_sound[sighting.slats["pane"][matches.fresh]]]] += step
     old["missed"][matches.old] = 0
     old["stamp"][matches.old] = view.readings.stamp
     missing = probes.shown & (~probes.on_glass | matches.contradicted)
@@ -101,8 +112,10 @@ def _weigh_evidence(old: np.ndarray, probes: Probes, matches: Matches, view: Vie
     missing &= ~is_hidden(probes, view)
     # A guess that the network still sees, but at other bearings, was at the wrong distance.
     misplaced = missing & (old["error"] >= UNRANGED) & np.isin(old["pane"], old["pane"][matches.old])
+    # Glass that was only glimpsed, or never soundly ranged, is more likely misplaced than overlooked.
+    doubted = missing & (old["trust"] < TRUSTED) & could_be_seen(probes, missing, view)
     old["missed"][has_surroundings(old, probes, missing, view)] += step
-    old["missed"][misplaced | unconfirmed] += 3 * step
+    old["missed"][misplaced | unconfirmed | doubted] += 2 * step
     # Flickering glass gets confirmed in the end, but a single false frame soon goes.
     return old["missed"] >= CLEAR_AFTER - 1e-6
 
@@ -114,7 +127,8 @@ def _fuse(old: np.ndarray, sighting: Sighting, matches: Matches, ids: Indices) -
     fresh["pane"] = ids[row]
     better = matches.fresh_is_better
     heirs, elders = matches.fresh[better], matches.old[better]
-    np.maximum.at(fresh["seen"], heirs, old["seen"][elders])
+    for name in ("seen", "trust"):
+        np.maximum.at(fresh[name], heirs, old[name][elders])
     # Close up, the picture cuts off what was seen from further away.
     taller = sighting.cut_above[row[heirs]] & (old["error"][elders] < UNRANGED)
     np.maximum.at(fresh["head"][:, 2], heirs[taller], old["head"][elders[taller], 2])

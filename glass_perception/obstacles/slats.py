@@ -23,6 +23,7 @@ SLAT = np.dtype(
         ("half", float, 3),  # from its middle to its right edge
         ("error", float),  # metres; UNRANGED for a guess
         ("seen", float),  # seconds in all
+        ("trust", float),  # those of them with a range that was not in doubt
         ("missed", float),  # seconds since then for which it should have been seen
         ("stamp", float),  # of the last sighting
         ("pane", np.int64),
@@ -56,6 +57,7 @@ class Sighting:
     origin: Floats  # the lower left corner
     across: Floats
     up: Floats
+    is_sound: Flags
     cut_below: Flags
     cut_above: Flags
 
@@ -84,5 +86,10 @@ def slice_panes(panes: Sequence[Pane], view: View) -> Sighting:
     )
     lowest = np.minimum(foot[:, 2], -(view.camera_height or UNSEEN_DROP))
     slats["foot"][:, 2] = np.where(below[pane], lowest, foot[:, 2])
+    # Glass that runs out of the bottom of the picture is near, so there is no time to wait for a range.
+    slats["seen"] = (below[pane] & (errors >= UNRANGED)) * (CONFIRM_UNRANGED - CONFIRM_RANGED)
     planes = np.reshape([each.estimate.plane for each in panes], (-1, 3))
-    return Sighting(slats, np.cumsum(counts) - counts, counts, planes, origin, across, up, below, above)
+    is_sound = np.array([each.estimate.is_sound for each in panes], bool)
+    return Sighting(
+        slats, np.cumsum(counts) - counts, counts, planes, origin, across, up, is_sound, below, above
+    )

@@ -94,7 +94,7 @@ class Obstacles:
                 shift=4,
             )
         centres, halves, confirmed = self._footprint
-        shares = np.linspace(-1, 1, int(WIDTH / resolution * 2) + 2)
+        shares = np.linspace(-1, 1, 2 * int(WIDTH / resolution) + 3)
         points = centres[:, None, :2] + shares[:, None] * halves[:, None, :2]
         indices = np.clip((points - origin) / resolution, 0, 2 * radius).astype(np.intp)
         for chosen, value in ((~confirmed, UNKNOWN), (confirmed, OCCUPIED)):

@@ -17,6 +17,7 @@ from glass_perception.sensors.readings import Readings
 WORKING_SIZE = 640  # larger masks are reduced to this, since no network draws finer edges
 LOOKING_AHEAD = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 LOWEST_CAMERA = 0.03
+_LATTICE = np.mgrid[0.05:1:0.1, 0.05:1:0.1].reshape(2, -1).T
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,16 @@ class View:
             return None
         height = float(self.readings.mount[2, 3]) - self.settings.floor_height
         return height if height > LOWEST_CAMERA else None
+
+    @cached_property
+    def floor_level(self) -> float:
+        """The floor's z. A drone takes that of the lowest things in its depth image."""
+        if self.camera_height is not None:
+            return -self.camera_height
+        pixels = _LATTICE * (self.camera.width, self.camera.height)
+        inverse = self.inverse_depths(pixels)
+        heights = np.sort(self.rays(pixels)[inverse > 0, 2] / inverse[inverse > 0])
+        return min(float(heights[len(heights) // 20]), -0.3) if len(heights) else -np.inf
 
     @cached_property
     def gaze(self) -> float:

@@ -14,11 +14,15 @@ class Estimate:
     method: str
     error: float  # one standard deviation, as a share of the distance; UNRANGED if `plane` is only a bound
     at_least: float = 1.0  # of a bound: the share of its distance within which there is surely no glass
-    from_sides: bool = False  # what stands at a pane's sides may be a nearer doorway that it is seen through
+    is_doubtful: bool = False  # as from a pane's sides alone, which may be a doorway that it is seen through
 
     @property
     def is_ranged(self) -> bool:
         return self.error < UNRANGED
+
+    @property
+    def is_sound(self) -> bool:
+        return self.error < 0.12 and not self.is_doubtful
 
     def depth(self, outline: Outline) -> float:
         """Of the outline's middle."""
@@ -30,5 +34,5 @@ def surer(outline: Outline, first: Estimate | None, second: Estimate | None) -> 
     if first is None or second is None:
         return first or second
     near, far = sorted((first, second), key=lambda each: each.depth(outline))
-    agree = near.depth(outline) > far.depth(outline) * (1 - 2 * (near.error + far.error))
+    agree = far.depth(outline) < near.depth(outline) * (1 + 2 * (near.error + far.error))
     return far if agree and far.error < near.error else near

@@ -7,6 +7,7 @@ from glass_perception.obstacles.geometry import bearing, middle, reach, vertical
 from glass_perception.obstacles.outlines import LEFT, RIGHT, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
 from glass_perception.obstacles.ranging.floor import HIGHEST_SILL
+from glass_perception.obstacles.ranging.guess import through_post
 from glass_perception.obstacles.view import View
 
 BESIDE = np.radians(2.0)  # how far from a pane's edge its post is looked for
@@ -31,9 +32,8 @@ def range_by_lidar(outline: Outline, view: View, by_camera: Estimate | None) -> 
     if len(found) == 2 and (outline.direction is None or depths.min() > (1 - SAME_PLANE) * depths.max()):
         is_wide = left - right > 2 * BESIDE
         plane = vertical_plane(found, np.ones(2)) if is_wide else outline.unit_plane / depths.min()
-        return Estimate(plane, "lidar", 0.02, from_sides=by_camera is None)
-    error = 0.3 if outline.direction is None else 0.04
-    return Estimate(outline.unit_plane / depths.min(), "lidar", error, from_sides=by_camera is None)
+        return Estimate(plane, "lidar", 0.02, is_doubtful=by_camera is None)
+    return through_post(outline, found[depths.argmin()], "lidar", 0.04, is_doubtful=by_camera is None)
 
 
 def _wall_below(outline: Outline, view: View, returns: Floats) -> Estimate | None:
@@ -74,4 +74,4 @@ def _fits(post: Floats, outline: Outline, by_camera: Estimate | None) -> bool:
         return True
     ratio, slack = float(post @ by_camera.plane), 0.08 + 2 * by_camera.error
     is_sure = outline.lower_edge is not None and outline.lower_edge.is_straight
-    return ratio < 1 + slack and (ratio > 1 - slack or not is_sure)
+    return ratio < 1 + slack and (ratio > 1 / (1 + slack) or not is_sure)

@@ -5,7 +5,7 @@ tracked, and where the motion settles nothing it still shows how near the glass 
 """
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -15,15 +15,16 @@ from glass_perception.arrays import Floats, Grey, Metres, Pose
 from glass_perception.obstacles.geometry import length, on_plane, vertical_plane
 from glass_perception.obstacles.outlines import LEFT, RIGHT, SIDES, Outline
 from glass_perception.obstacles.ranging.estimate import UNRANGED, Estimate
+from glass_perception.obstacles.ranging.guess import through_post
 from glass_perception.obstacles.view import View
 from glass_perception.sensors.camera import Camera
 
 KEPT, KEPT_SIZE = 16, 320
 STRIDE, TURN = 0.12, np.radians(15)  # a mask is kept after this much travel, or turning
 BASELINES = (0.15, 0.5, 1.2)
-DEPTHS = np.geomspace(0.25, 20, 80)
+DEPTHS = np.geomspace(0.3, 16, 80)
 POINTS_PER_SIDE = 4
-EDGE_ERROR, DRIFT = 0.005, 0.008  # radians; and radians for each metre travelled
+EDGE_ERROR, DRIFT = 0.005, 0.006  # radians; and radians for each metre travelled
 WORST_MISFIT = 3.0
 # Lower, upper, left, right. The other edges may belong to a doorway that the pane is seen through.
 SIDE_WEIGHTS = np.array([4.0, 1, 1, 1])
@@ -83,25 +84,25 @@ class Trail:
         by_side = np.reshape(misfits, (len(DEPTHS), len(sides), -1)).sum(axis=2) / POINTS_PER_SIDE
         if outline.direction is not None:
             nearest, farthest = _plausible(by_side @ SIDE_WEIGHTS[sides] / SIDE_WEIGHTS[sides].max())
-            return _estimate(outline.unit_plane, nearest, farthest, 0.0)
+            return _estimate(outline.unit_plane, nearest, farthest)
         # With no level edge to give the direction, each upright edge has a distance of its own.
         uprights = [index for index, side in enumerate(sides) if side in (LEFT, RIGHT)]
         if not uprights:
             return None
-        nearest_each, farthest_each = np.array([_plausible(by_side[:, index]) for index in uprights]).T
-        if len(uprights) == 2 and (spread := float((farthest_each / nearest_each).max())) < WIDEST_RANGED:
-            ends = points.reshape(len(sides), -1, 3)[uprights].mean(axis=1) * nearest_each[:, None]
+        ends = points.reshape(len(sides), -1, 3)[uprights].mean(axis=1)
+        posts = [_estimate(outline.unit_plane, *_plausible(by_side[:, index])) for index in uprights]
+        ends *= np.array([post.depth(outline) for post in posts])[:, None]
+        nearer = int(length(ends).argmin())
+        if len(posts) == 2 and all(post.is_ranged for post in posts):
             plane = vertical_plane(ends, np.ones(2))
             if (outline.rays @ plane > 0).all():
-                return _estimate(plane, 1.0, spread, 0.02, from_sides=True)
-        nearer = int(nearest_each.argmin())
-        return _estimate(
-            outline.unit_plane, nearest_each[nearer], farthest_each[nearer], 0.3, from_sides=True
-        )
+                return Estimate(plane, "motion", 0.02 + max(post.error for post in posts), is_doubtful=True)
+        found = through_post(outline, ends[nearer], "motion", posts[nearer].error, is_doubtful=True)
+        return found if found is None or found.is_ranged else replace(found, error=UNRANGED)
 
 
 def _misfits(points: Floats, outward: Floats, keyframe: Keyframe, to_optical: Pose) -> Floats:
-    """For each depth and point: how far it falls from a like edge. 0 if the keyframe did not show it."""
+    """For each depth and point: how far it falls from a like edge. Out of the keyframe's view is neither."""
     camera = keyframe.camera
     pixels, shown = camera.project(
         DEPTHS[:, None, None] * (points @ to_optical[:3, :3].T) + to_optical[:3, 3]
@@ -109,25 +110,23 @@ def _misfits(points: Floats, outward: Floats, keyframe: Keyframe, to_optical: Po
     cells = (pixels * shown[..., None] + 0.5).astype(np.intp) @ (1, camera.width)
     step = np.rint(2 * outward).astype(np.intp) @ (1, camera.width)
     here, further = keyframe.outside.take(cells), keyframe.outside.take(cells + step, mode="clip")
-    tolerance = EDGE_ERROR + DRIFT * float(length(to_optical[:3, 3]))
+    # Gravity holds the tilt, but the heading drifts, which moves upright edges.
+    errors = EDGE_ERROR + DRIFT * float(length(to_optical[:3, 3])) * np.abs(outward[:, 0])
     # The next pane's edge, across a thin frame, faces the other way.
-    misfits = np.abs(here) / tolerance - 1 + 1.5 * (further < here)
-    return np.minimum(np.maximum(misfits, 0), WORST_MISFIT) * shown
+    misfits = np.minimum((here / errors) ** 2 / 2 + 1.5 * (further < here), WORST_MISFIT) * shown
+    by_chance = misfits.sum(axis=0) / np.maximum(shown.sum(axis=0), 1)
+    return np.where(shown, misfits, by_chance / 2)
 
 
 def _plausible(misfits: Floats) -> tuple[float, float]:
     """The nearest and farthest depths that fit about as well as the best."""
-    fitting = np.flatnonzero(misfits < misfits.min() + 0.6)
+    fitting = np.flatnonzero(misfits < misfits.min() + 1)
     return float(DEPTHS[fitting[0]]), float(DEPTHS[fitting[-1]])
 
 
-def _estimate(
-    plane: Floats, nearest: float, farthest: float, error: float, from_sides: bool = False
-) -> Estimate:
+def _estimate(plane: Floats, nearest: float, farthest: float) -> Estimate:
     if farthest > WIDEST_RANGED * nearest or nearest == DEPTHS[0]:
         return Estimate(plane / nearest, "motion", UNRANGED)
     # A little short of the middle, to err near.
     depth = nearest**0.6 * farthest**0.4
-    return Estimate(
-        plane / depth, "motion", error + 0.03 + np.log(farthest / nearest) / 3, from_sides=from_sides
-    )
+    return Estimate(plane / depth, "motion", 0.03 + np.log(farthest / nearest) / 3)

@@ -11,7 +11,8 @@ from types import FrameType
 from glass_perception.errors import first_line
 from glass_perception.ros.transport import reuse_frame_buffers, use_shared_memory_profile
 
-FAILURE_NOTICE_SECONDS = 2.5  # for subscribers to find a node that cannot start, and read why
+# For subscribers to find a node that cannot start, and read why. Discovery often takes Fast DDS 3 s.
+FAILURE_NOTICE_SECONDS = 4.5
 
 
 class StopSignals:

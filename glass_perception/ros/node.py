@@ -115,6 +115,8 @@ class GlassDetectorNode(LifecycleNode):
             reason = f"{', '.join(fixed)} can change only while the node is unconfigured"
             return SetParametersResult(successful=False, reason=reason)
         changed = {each.name: each.value for each in changes}
+        if any(value is None for value in changed.values()):  # rclpy would undeclare it for good
+            return SetParametersResult(successful=False, reason="a value is needed; for no list, give []")
         try:
             describe_vehicle(read_parameters(self, changed))
         except GlassError as error:

@@ -80,7 +80,7 @@ class SensorInputs:
     def gather(self, frame: Frame, width: int, height: int) -> Gathered:
         """The frame's readings, after a short wait for those that are on their way."""
         stamp, deadline = seconds(frame.message.header), time.monotonic() + LONGEST_WAIT
-        while self._is_late(stamp) and time.monotonic() < deadline:
+        while "camera_info" in self._heard and self._is_late(stamp) and time.monotonic() < deadline:
             time.sleep(POLL_PERIOD)
         return self.gatherer.readings(frame.message.header, frame.topic, width, height)
 

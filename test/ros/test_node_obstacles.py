@@ -171,6 +171,7 @@ def test_lost_pose_holds_obstacles_back_but_not_the_mask(robot):
 def test_zone_lets_the_robot_through_only_once_its_frame_is_known(robot, probe, cleanup):
     cleanup.callback(probe.set, "pass_through", [])
     cleanup.callback(probe.set, "pass_through_frame", "map")
+    assert not probe.set("pass_through", None).successful
     assert "x_min" in probe.set("pass_through", [1.0, 2.0, 3.0]).reason
     assert probe.set("pass_through", [12, 19, 14, 22]).successful
     robot.status("zones are not used: there is no transform from odom to map")
@@ -186,3 +187,18 @@ def test_missing_calibration_alarms_only_those_who_want_obstacles(fresh, probe):
     robot.status("no calibration", where=lambda status: status.level == DiagnosticStatus.OK)
     Robot(probe, listen=["glass/points"])
     robot.status("no calibration", where=lambda status: status.level == DiagnosticStatus.WARN)
+
+
+def test_node_without_obstacles_gives_pictures_and_listens_to_no_other_sensor(node, probe, cleanup):
+    def restart(obstacles):
+        assert probe.transition("deactivate") and probe.transition("cleanup")
+        assert probe.set("obstacles", obstacles).successful
+        assert probe.transition("configure") and probe.transition("activate")
+
+    restart(False)
+    cleanup.callback(restart, True)
+    robot = Robot(probe)
+    robot.next("glass/overlay")
+    robot.until(lambda: not robot.publishers["odom"].get_subscription_count())
+    assert robot.status("detecting").level == DiagnosticStatus.OK
+    assert not robot.out["glass/points"]

@@ -15,8 +15,8 @@ from glass_perception.errors import GlassError
 from glass_perception.inference.detector import GlassDetector, is_ready
 from glass_perception.inference.devices import cpu_flags
 from glass_perception.inference.eager import EagerRuntime
+from glass_perception.networks.architectures import create_network
 from glass_perception.networks.config import GDNET
-from glass_perception.networks.gdnet import GdnetB
 from glass_perception.networks.model_file import save_model
 from glass_perception.networks.model_header import find_model, read_header
 from glass_perception.pipeline import Pipeline
@@ -34,7 +34,7 @@ def run_benchmark(model: str, device: str, threads: int, rounds: int) -> dict[st
         torch.set_num_threads(threads)
     on_gpu = detector.device != "cpu"
     # Speed does not depend on the weights' values, so GDNet needs none of its authors'.
-    gdnet = EagerRuntime(GdnetB(GDNET).eval().to(detector.device))
+    gdnet = EagerRuntime(create_network(GDNET).eval().to(detector.device))
     contenders: dict[str, tuple[str, Callable[[Rgb], Probability]]] = {
         BASELINE: (gdnet.name, gdnet),
         model: (detector.runtime, detector),
@@ -76,7 +76,7 @@ def _open(model: str, device: str, threads: int) -> GlassDetector:
             stand_in = Path(folder) / "random.safetensors"
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(0)
-                save_model(GdnetB(header.network), stand_in)
+                save_model(create_network(header.network), stand_in)
             detector = GlassDetector(stand_in, device, threads)
         detector.warnings.append(
             f"the backbone of {model} cannot be fetched, so it is timed with random weights"

@@ -1,11 +1,17 @@
 """Hashing files, and writing them so that a crash leaves the old one or the new one."""
 
+import fcntl
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from glass_perception.errors import GlassError
+
+_SCRATCH = ".partial-"
 
 
 def sha256_of(path: Path) -> str:
@@ -20,9 +26,25 @@ def sha256_of(path: Path) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=_SCRATCH) as folder:
         scratch = Path(folder) / path.name
         yield scratch
         with scratch.open("rb") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+
+
+@contextmanager
+def owning(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder, and clear away what a killed one was writing there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # unlike flock's, forked workers do not hold it
+        except (BlockingIOError, PermissionError) as error:
+            raise GlassError(
+                f"another run is writing to {folder}: stop it, or choose another --out"
+            ) from error
+        for leftover in folder.glob(f"{_SCRATCH}*"):
+            shutil.rmtree(leftover)
+        yield

@@ -96,7 +96,7 @@ def test_no_weight_is_ever_left_untrained(network, tmp_path, damage, message):
     [
         (None, "not a glass_perception model"),
         ({"glass_perception": "{"}, "cannot read the header"),
-        ({"glass_perception": '{"format_version": 2}'}, "upgrade glass_perception"),
+        ({"glass_perception": '{"format_version": 3}'}, "upgrade glass_perception"),
         ({"glass_perception": '{"format_version": 1, "pretrained": null, "network": {"x": 1}}'}, "'x'"),
     ],
 )

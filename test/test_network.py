@@ -6,10 +6,11 @@ import torch
 from toys import TOY_NETWORK
 
 from glass_perception import GlassError
+from glass_perception.networks.architectures import sketch
 from glass_perception.networks.bfe import Bfe
 from glass_perception.networks.config import GDNET, PAPER, NetworkConfig
 from glass_perception.networks.folding import fold_for_inference
-from glass_perception.networks.gdnet import GdnetB, sketch
+from glass_perception.networks.gdnet import GdnetB
 
 
 def parameter_count(config):
@@ -40,7 +41,7 @@ def test_the_paper_size_adds_two_bfe_modules():
 def test_any_timm_backbone_gives_every_map_at_the_input_size(config):
     network, image = GdnetB(config).eval(), torch.randn(1, 3, *config.input_size)
     with torch.no_grad():
-        *maps, boundaries = network.all_logits(image)
+        maps, boundaries = network.all_logits(image)
         assert torch.equal(network(image), maps[-1])
     assert [tuple(logits.shape) for logits in maps + boundaries] == [(1, 1, *config.input_size)] * 5
 

@@ -11,13 +11,15 @@ from glass_perception import GlassError
 from glass_perception.cli.main import main
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.networks.config import PAPER
-from glass_perception.networks.gdnet import GdnetB, Logits
+from glass_perception.networks.gdnet import GdnetB
 from glass_perception.networks.model_file import load_model
+from glass_perception.networks.network import Logits
+from glass_perception.sensors.masks import read_mask
 from glass_perception.sensors.photos import write_png
 from glass_perception.training import loop
 from glass_perception.training.calibration import calibrate
 from glass_perception.training.composites import drawn_wall, new_view_behind
-from glass_perception.training.labels import labelled_photos, read_mask
+from glass_perception.training.labels import labelled_photos
 from glass_perception.training.losses import bce_loss, edge_loss, gdnet_loss, iou_loss
 from glass_perception.training.recipe import Augmentation, Recipe, read_recipe
 from glass_perception.training.scores import score, tally, tally_detector
@@ -34,7 +36,7 @@ def test_the_loop_learns(toy_model, toy_data):
 
 @pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
 def test_an_interrupted_run_resumes_to_the_same_model(toy_data, tmp_path, optimiser):
-    recipe = replace(BRIEF, optimiser=optimiser)
+    recipe = replace(BRIEF, optimiser=optimiser, mixed_precision=True)
     expected = load_file(loop.train(recipe, toy_data, tmp_path / "whole", "cpu"))
     train_one_step(recipe, toy_data, tmp_path / "cut", "cpu")
     resumed = load_file(loop.train(recipe, toy_data, tmp_path / "cut", "cpu"))
@@ -133,7 +135,7 @@ def test_unsure_pixels_get_no_gradient():
     masks = torch.zeros(1, 1, 16, 16, dtype=torch.uint8)
     masks[..., :6], masks[..., 6:10] = 255, 128
     maps = torch.randn(5, 1, 1, 16, 16, generator=torch.Generator().manual_seed(0), requires_grad=True)
-    gdnet_loss(Logits(*maps[:3], list(maps[3:])), masks, (10, 50)).backward()
+    gdnet_loss(Logits(list(maps[:3]), list(maps[3:])), masks, (10, 50)).backward()
     assert not maps.grad[..., 6:10].any()
     assert maps.grad[..., :5].all()
 

@@ -30,6 +30,7 @@ TOY_RECIPE = Recipe(
     backbone_rate_factor=0.01,
     boundary_weights=(1, 1),
     calibrate=True,
+    mixed_precision=False,  # so that every CPU gets much the same toy model
 )
 
 

@@ -14,8 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
+    from glass_perception.meter import metered
     from glass_perception.sensors.photos import read_photo, write_png
     from glass_perception.training.labels import unlabelled_photos
     from glass_perception.training.pseudo_labels import pseudo_label
@@ -23,6 +22,6 @@ def run(args: argparse.Namespace) -> None:
     photos, masks = unlabelled_photos(args.data), args.data / "mask"
     detector = open_detector(args)
     masks.mkdir(exist_ok=True)
-    for photo in tqdm(photos, unit="photo", disable=None):
+    for photo in metered(photos, len(photos), "photo"):
         write_png(masks / f"{photo.stem}.png", pseudo_label(detector, read_photo(photo)))
     print(f"wrote {len(photos)} model-labelled masks to {masks}")

@@ -8,37 +8,27 @@ from contextlib import contextmanager
 from tqdm import tqdm
 
 from glass_perception.cli.console import report
-
-LOG_EVERY_SECONDS = 10
+from glass_perception.meter import Meter
 
 
 class Progress:
-    """A bar on a terminal, and an occasional plain line where stderr goes to a log."""
-
     def __init__(self) -> None:
         self.frames = 0
         self.failures = 0
-        self._total = 0
-        self._bar: tqdm | None = None
-        self._started = self._logged = time.monotonic()
+        self._meter: Meter | None = None
+        self._started = time.monotonic()
 
     @contextmanager
     def showing(self, frame_counts: Sequence[int]) -> Iterator[None]:
         """A count of 0 is an unknown one."""
-        self._total = sum(frame_counts) if all(frame_counts) else 0
-        self._started = self._logged = time.monotonic()
-        with tqdm(total=self._total or None, unit="frame", leave=False, disable=None) as self._bar:
+        self._started = time.monotonic()
+        with Meter(sum(frame_counts) if all(frame_counts) else 0, "frame") as self._meter:
             yield
 
     def advance(self) -> None:
         self.frames += 1
-        if self._bar is not None and not self._bar.disable:
-            self._bar.update()
-        elif (now := time.monotonic()) - self._logged > LOG_EVERY_SECONDS:
-            self._logged = now
-            report(
-                "progress", tqdm.format_meter(self.frames, self._total, now - self._started, 0, unit="frame")
-            )
+        if self._meter:
+            self._meter.advance()
 
     def fail(self, message: str) -> None:
         self.failures += 1

@@ -21,13 +21,13 @@ from glass_perception.inference.int8 import quantise_linear_layers
 from glass_perception.inference.quiet_openvino import openvino
 from glass_perception.inference.runtime import refusal
 from glass_perception.networks.folding import fold_for_inference
-from glass_perception.networks.gdnet import GdnetB
 from glass_perception.networks.model_file import load_model
+from glass_perception.networks.network import Network
 from glass_perception.sensors.photos import read_photo
 
 
 class _PixelsToProbability(nn.Module):
-    def __init__(self, network: GdnetB):
+    def __init__(self, network: Network):
         super().__init__()
         self.network = network
 
@@ -51,7 +51,7 @@ def build_cpu_runtime(model: Path, core: Any) -> tuple[CpuRuntime, list[str]]:
     raise GlassError(f"{model} gives no trustworthy result on this CPU: {reasons[-1]}")
 
 
-def _fastest_first(network: GdnetB, core: Any) -> Iterator[tuple[str, Any, str]]:
+def _fastest_first(network: Network, core: Any) -> Iterator[tuple[str, Any, str]]:
     """Each candidate's name, its graph, and the precision of its floating-point layers."""
     # bf16 on recent x86, f16 on recent ARM, and otherwise f32.
     native = core.get_property("CPU", PRECISION).get_type_name()
@@ -62,13 +62,13 @@ def _fastest_first(network: GdnetB, core: Any) -> Iterator[tuple[str, Any, str]]
         yield {"f16": "fp16", "f32": "fp32"}.get(precision, precision), graph, precision
 
 
-def _quantised(network: GdnetB) -> GdnetB | None:
+def _quantised(network: Network) -> Network | None:
     network = copy.deepcopy(network)
     eager = EagerRuntime(network)
     # Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights overflow.
     weight_limit = 127 if cpu_flags() & {"avx512_vnni", "avx_vnni"} else 63
     pictures = _calibration_pictures()
-    done = quantise_linear_layers(network.backbone.body, lambda: list(map(eager, pictures)), weight_limit)
+    done = quantise_linear_layers(network.body, lambda: list(map(eager, pictures)), weight_limit)
     return network if done else None
 
 
@@ -82,7 +82,7 @@ def _calibration_pictures() -> Iterator[Rgb]:
     yield rng.integers(0, 256, (24, 32, 3), np.uint8)
 
 
-def _convert(network: GdnetB) -> Any:
+def _convert(network: Network) -> Any:
     example = torch.zeros(1, *network.config.input_size, 3, dtype=torch.uint8)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # tracing warns that shapes are fixed, and they are

@@ -12,8 +12,8 @@ from glass_perception.arrays import Probability, Rgb
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.inference.runtime import Runtime, refusal
 from glass_perception.networks.folding import fold_for_inference
-from glass_perception.networks.gdnet import GdnetB
 from glass_perception.networks.model_file import load_model
+from glass_perception.networks.network import Network
 
 _WARM_UP_RUNS = 3
 
@@ -21,7 +21,7 @@ _WARM_UP_RUNS = 3
 class CudaRuntime:
     """The graph holds only what has the network's size, so a new frame size needs no new capture."""
 
-    def __init__(self, network: GdnetB, dtype: torch.dtype):
+    def __init__(self, network: Network, dtype: torch.dtype):
         self.name = "cuda fp16" if dtype == torch.float16 else "cuda fp32"
         self._device = network.pixel_mean.device
         self._size = network.config.input_size

@@ -4,13 +4,13 @@ import torch
 
 from glass_perception.arrays import Probability, Rgb
 from glass_perception.inference.resizing import to_image_size, to_network_size
-from glass_perception.networks.gdnet import GdnetB
+from glass_perception.networks.network import Network
 
 
 class EagerRuntime:
     name = "torch fp32"
 
-    def __init__(self, network: GdnetB):
+    def __init__(self, network: Network):
         self._network = network
 
     @torch.inference_mode()

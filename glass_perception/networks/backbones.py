@@ -72,9 +72,6 @@ class TokenBackbone(nn.Module):
 
 
 def create_backbone(config: NetworkConfig, pretrained: bool) -> PyramidBackbone | TokenBackbone:
-    # timm also takes hub addresses and folders, which a model file must not be able to point it at.
-    if ":" in config.backbone or not timm.is_model(config.backbone):
-        raise GlassError(f"timm {timm.__version__} has no backbone named {config.backbone!r}")
     backbone = (TokenBackbone if config.token_blocks else PyramidBackbone)(config, pretrained)
     if config.adapter_rank:
         add_adapters(backbone.body, config.adapter_rank)

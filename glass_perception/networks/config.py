@@ -6,11 +6,17 @@ from glass_perception.errors import GlassError
 
 COARSEST_STRIDE = 32
 LARGEST_INPUT_SIDE = 2048
+LCFI_PATHS = ("both", "one", "local", "sparse")
+# For each architecture, the keys that belong to the other.
+_FOREIGN_KEYS = {
+    "gdnet": ("pooling_pyramid",),
+    "gbrnet": ("token_blocks", "channels", "upsampled_channels", "adapter_rank", "lcfi_blocks", "lcfi_paths"),
+}
 
 
 @dataclass(frozen=True)
 class NetworkConfig:
-    """A GDNet-B and its preprocessing. The defaults are the paper's, and part of the file format."""
+    """A network and its preprocessing. The defaults are GDNet-B's, and part of the file format."""
 
     backbone: str = "resnext101_32x4d.gluon_in1k"  # any timm name
     input_size: tuple[int, int] = (416, 416)  # height, width
@@ -21,10 +27,15 @@ class NetworkConfig:
     # What the four LCFI modules take in, from stride 4 to 32. Empty keeps the backbone's widths.
     channels: tuple[int, ...] = ()
     upsampled_channels: int = 256
-    bfe: bool = True  # without it, the network is GDNet
+    bfe: bool = True  # boundary enhancement; without it, GDNet-B is GDNet
     adapter_rank: int = 0  # low-rank adapters on the backbone's linear layers
+    architecture: str = "gdnet"
+    lcfi_blocks: int = 4
+    lcfi_paths: str = "both"
+    pooling_pyramid: bool = True
 
     def __post_init__(self) -> None:
+        self._check_architecture()
         fitting = [_nearest_side(side) for side in self.input_size]
         if list(self.input_size) != fitting:
             raise GlassError(
@@ -35,11 +46,19 @@ class NetworkConfig:
             raise GlassError(f"channels {list(self.channels)} must be four multiples of 16")
         if self.token_blocks and (len(self.token_blocks) != 3 or not self.channels):
             raise GlassError("token_blocks must name three blocks, and needs channels")
-
         if not 0 < min(self.std) <= max(*self.std, *self.mean) <= 1:
             raise GlassError("mean and std are for RGB values of 0..1, and std must be above 0")
         if self.upsampled_channels < 1:
             raise GlassError("upsampled_channels must be 1 or more")
+
+    def _check_architecture(self) -> None:
+        if self.architecture not in _FOREIGN_KEYS:
+            raise GlassError(f"architecture must be {' or '.join(_FOREIGN_KEYS)}, not {self.architecture!r}")
+        for key in _FOREIGN_KEYS[self.architecture]:
+            if getattr(self, key) != getattr(NetworkConfig, key):
+                raise GlassError(f"{key} has no meaning for the architecture {self.architecture}")
+        if self.lcfi_blocks > 4 or self.lcfi_paths not in LCFI_PATHS:
+            raise GlassError(f"lcfi_blocks must be 0 to 4, and lcfi_paths one of {', '.join(LCFI_PATHS)}")
 
 
 def _nearest_side(side: int) -> int:

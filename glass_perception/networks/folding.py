@@ -4,10 +4,10 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from glass_perception.networks.adapters import merge_adapters
-from glass_perception.networks.gdnet import GdnetB
+from glass_perception.networks.network import Network
 
 
-def fold_for_inference(network: GdnetB) -> GdnetB:
+def fold_for_inference(network: Network) -> Network:
     """In place: adapters go into their layers, and batch norms into the convolutions before them."""
     merge_adapters(network.eval())
     for chain in [module for module in network.modules() if isinstance(module, nn.Sequential)]:

@@ -1,41 +1,22 @@
 """GDNet-B (Mei et al., "Large-Field Contextual Feature Learning for Glass Detection")."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from glass_perception.errors import GlassError, first_line
-from glass_perception.networks.backbones import create_backbone
+from glass_perception.networks.backbones import PyramidBackbone, TokenBackbone, create_backbone
 from glass_perception.networks.bfe import Bfe
 from glass_perception.networks.config import NetworkConfig
 from glass_perception.networks.layers import Attention, Unit, resize
-from glass_perception.networks.lcfi import Lcfi
+from glass_perception.networks.lcfi import create_lcfi
+from glass_perception.networks.network import Logits, Network
 
 
-class Logits(NamedTuple):
-    """Every supervised map, at the input's size."""
-
-    high: Tensor
-    low: Tensor
-    final: Tensor
-    boundaries: list[Tensor]  # high, then low; none without BFE
-
-
-class GdnetB(nn.Module):
-    """Takes normalised images, N×3×H×W; gives glass logits, N×1×H×W."""
-
-    pixel_mean: Tensor
-    pixel_std: Tensor
-
+class GdnetB(Network):
     def __init__(self, config: NetworkConfig, pretrained: bool = False):
-        super().__init__()
-        self.config = config
-        for name, values in (("pixel_mean", config.mean), ("pixel_std", config.std)):
-            self.register_buffer(name, 255 * torch.tensor(values).view(3, 1, 1), persistent=False)
-        self.backbone = create_backbone(config, pretrained)
-        self.lcfi = nn.ModuleList(Lcfi(channels) for channels in self.backbone.channels)
+        super().__init__(config)
+        self.backbone: PyramidBackbone | TokenBackbone = create_backbone(config, pretrained)
+        self.lcfi = nn.ModuleList(create_lcfi(channels, config) for channels in self.backbone.channels)
         low, *levels = (channels // 4 for channels in self.backbone.channels)
         high, final = sum(levels), config.upsampled_channels + low
         self.fuse_high = nn.Sequential(Attention(high), Unit(high, high))
@@ -53,13 +34,9 @@ class GdnetB(nn.Module):
     def all_logits(self, image: Tensor) -> Logits:
         features, boundaries = self._decode(image)
         size = image.shape[2:]
-        high, low, final = (resize(head(f), size) for head, f in zip(self.heads, features, strict=True))
+        masks = [resize(head(f), size) for head, f in zip(self.heads, features, strict=True)]
         heads = (bfe.get_submodule("head") for bfe in self.bfe)
-        return Logits(high, low, final, [resize(h(b), size) for h, b in zip(heads, boundaries, strict=True)])
-
-    def normalise(self, pixels: Tensor) -> Tensor:
-        """From RGB values of 0..255, N×3×H×W, to what `forward` takes."""
-        return (pixels - self.pixel_mean) / self.pixel_std
+        return Logits(masks, [resize(head(b), size) for head, b in zip(heads, boundaries, strict=True)])
 
     def _decode(self, image: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         at4, at8, at16, at32 = (lcfi(f) for lcfi, f in zip(self.lcfi, self.backbone(image), strict=True))
@@ -73,12 +50,3 @@ class GdnetB(nn.Module):
             boundaries = [high_boundary, low_boundary]
         final = self.fuse_final(torch.cat([self.upsample_high(high), low], 1))
         return [high, low, final], boundaries
-
-
-def sketch(config: NetworkConfig) -> GdnetB:
-    """The network's shapes without its memory, or the reason why `config` gives no network."""
-    try:
-        with torch.device("meta"):
-            return GdnetB(config)
-    except (AssertionError, AttributeError, RuntimeError, TypeError, ValueError) as error:
-        raise GlassError(f"no network can be built on {config.backbone}: {first_line(error)}") from error

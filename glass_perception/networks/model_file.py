@@ -8,8 +8,9 @@ from torch import Tensor
 
 from glass_perception.errors import GlassError
 from glass_perception.files import replacing
-from glass_perception.networks.gdnet import GdnetB, sketch
+from glass_perception.networks.architectures import create_network, sketch
 from glass_perception.networks.model_header import ModelHeader, read_header
+from glass_perception.networks.network import Network
 from glass_perception.networks.pretrained import Pretrained
 
 BODY = "backbone.body."
@@ -18,7 +19,7 @@ _SMALLEST_COMPACTED = 1024
 
 
 def save_model(
-    network: GdnetB, path: Path, pretrained: Pretrained | None = None, compact: bool = False
+    network: Network, path: Path, pretrained: Pretrained | None = None, compact: bool = False
 ) -> None:
     """Leaves out the tensors that equal `pretrained`'s. `compact` rounds the large ones to 8 or 16 bits."""
     published = _published_tensors(pretrained)
@@ -31,7 +32,7 @@ def save_model(
         scratch.write_bytes(save(tensors, ModelHeader(network.config, pretrained).to_metadata()))
 
 
-def load_model(path: Path) -> GdnetB:
+def load_model(path: Path) -> Network:
     """The network in evaluation mode, with every tensor taken from the file or its backbone."""
     header = read_header(path)
     # Checked before anything is allocated, so that a small file cannot ask for a huge network.
@@ -39,7 +40,7 @@ def load_model(path: Path) -> GdnetB:
     published = {name: t for name, t in _published_tensors(header.pretrained).items() if name in expected}
     tensors = published | _expanded(load_file(path))
     check_tensors(tensors, expected, source=path)
-    network = GdnetB(header.network)
+    network = create_network(header.network)
     network.load_state_dict(tensors)
     return network.eval()
 

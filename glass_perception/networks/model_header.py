@@ -11,7 +11,7 @@ from glass_perception.networks.config import NetworkConfig
 from glass_perception.networks.pretrained import Pretrained
 from glass_perception.settings import read_settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 lacks some of the network's keys, and their defaults give its networks
 METADATA_KEY = "glass_perception"
 SHIPPED = Path(__file__).parents[1] / "weights"
 
@@ -52,9 +52,9 @@ def read_header(path: Path) -> ModelHeader:
         raise GlassError(f"{path} is a safetensors file, but not a glass_perception model")
     try:
         fields = json.loads(metadata[METADATA_KEY])
-        if fields["format_version"] != FORMAT_VERSION:
+        if fields["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise GlassError(
-                f"its format version is {fields['format_version']} and this release reads "
+                f"its format version is {fields['format_version']} and this release reads up to "
                 f"{FORMAT_VERSION}: upgrade glass_perception"
             )
         pretrained = (

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import torch
 
-from glass_perception.networks.gdnet import GdnetB
+from glass_perception.networks.network import Network
 from glass_perception.training.scores import HALF, Tally, score
 
 FALSE_AREA_COST = 2.0  # points of IoU that one percent of a glass-free picture is worth
 _LEVELS = range(32, 225, 16)
 
 
-def calibrate(network: GdnetB, tallies: Sequence[Tally]) -> None:
+def calibrate(network: Network, tallies: Sequence[Tally]) -> None:
     def merit(level: int) -> tuple[float, int]:
         scores = score(tallies, level)
         return (scores["iou"] or 0) - FALSE_AREA_COST * (scores["false_area"] or 0), -abs(level - HALF)

@@ -11,12 +11,12 @@ from torch.optim import Optimizer
 
 from glass_perception.errors import GlassError, first_line
 from glass_perception.files import replacing
-from glass_perception.networks.gdnet import GdnetB
 from glass_perception.networks.model_file import check_tensors
+from glass_perception.networks.network import Network
 from glass_perception.settings import read_settings
 from glass_perception.training.recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 lacks some of the recipe's keys, and their defaults carry its runs on
 METADATA_KEY = "glass_perception_checkpoint"
 
 
@@ -28,10 +28,12 @@ class Run:
     data_sha256: str
 
 
-def save_checkpoint(path: Path, network: GdnetB, optimiser: Optimizer, run: Run, step: int) -> None:
+def save_checkpoint(path: Path, network: Network, optimiser: Optimizer, run: Run, step: int) -> None:
     tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
     for index, state in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{index}/{name}": tensor for name, tensor in state.items()}
+    if not torch.stack([tensor.isfinite().all() for tensor in network.state_dict().values()]).all():
+        raise GlassError(f"the weights are not finite by step {step}: lower the learning rate")
     header = {"format_version": FORMAT_VERSION, "run": asdict(run), "step": step}
     with replacing(path) as scratch:
         save_file(
@@ -39,14 +41,14 @@ def save_checkpoint(path: Path, network: GdnetB, optimiser: Optimizer, run: Run,
         )
 
 
-def load_checkpoint(path: Path, network: GdnetB, optimiser: Optimizer, run: Run) -> int:
+def load_checkpoint(path: Path, network: Network, optimiser: Optimizer, run: Run) -> int:
     """Restores the network and the optimiser, and returns the number of steps done."""
     try:
         with safe_open(path, framework="pt") as file:
             header = json.loads(file.metadata()[METADATA_KEY])
     except (SafetensorError, KeyError, TypeError) as error:
         raise GlassError(f"{path} is damaged or not a checkpoint ({first_line(error)})") from error
-    if header["format_version"] != FORMAT_VERSION:
+    if header["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise GlassError(f"{path} has format version {header['format_version']}: upgrade glass_perception")
     if read_settings(Run, header["run"], "run") != run:
         raise GlassError(f"{path} belongs to a run with another recipe or other data: choose another --out")

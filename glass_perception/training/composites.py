@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from glass_perception.arrays import Grey, Rgb
-from glass_perception.training.labels import BACKGROUND, GLASS
+from glass_perception.sensors.masks import BACKGROUND, GLASS
 from glass_perception.training.views import UNIT_SQUARE, homography
 
 _FRAME_GREYS = (20, 35, 60, 110, 170, 200, 235)

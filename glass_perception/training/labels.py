@@ -1,50 +1,39 @@
-"""Pairs photos with their masks, and reads masks however they were saved."""
+"""Pairs photos with their masks."""
 
-from functools import reduce
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
-import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from glass_perception.arrays import Grey, Rgb
 from glass_perception.errors import GlassError
+from glass_perception.sensors.masks import BACKGROUND, GLASS, read_mask
+from glass_perception.sensors.masks import UNSURE as UNSURE
 from glass_perception.sensors.photos import list_photos, read_photo
+from glass_perception.training.layouts import find_pictures, list_pictures
 
-BACKGROUND, UNSURE, GLASS = 0, 128, 255
-_NOISE = 64  # how far JPEG moves a mask's values away from its edges
-
-
-def read_mask(path: Path) -> Grey:
-    """BACKGROUND, UNSURE or GLASS for each pixel. A file that could mean two things is refused."""
-    rgb = read_photo(path)
-    with Image.open(path) as picture:
-        lossy = picture.format == "JPEG"
-        first_colour = (picture.getpalette() or [0])[:3] if picture.mode == "P" else [0]
-        if "A" in picture.mode and np.ptp(np.asarray(picture.getchannel("A"))):
-            raise GlassError(f"{path} is partly transparent: save the mask as white on black")
-    channels = cv2.split(rgb)
-    grey = reduce(np.maximum, channels).astype(np.uint8, copy=False)
-    if (grey - reduce(np.minimum, channels) > _NOISE).any():
-        colours = np.unique(rgb[grey > 0].astype(np.int32) @ [1 << 16, 1 << 8, 1])
-        if len(colours) > 1 or grey.all() or any(first_colour):
-            raise GlassError(f"{path} is not one colour on black, so it is not clear what is glass")
-        return np.where(grey > 0, GLASS, BACKGROUND).astype(np.uint8)
-    values = set(np.flatnonzero(cv2.calcHist([grey], [0], None, [256], [0, 256])).tolist())
-    if values <= {0, 1}:
-        return grey * np.uint8(GLASS)
-    if values <= {BACKGROUND, UNSURE, GLASS}:
-        return grey
-    # Smoothing and JPEG leave other values along edges only; an area of them means something else.
-    between = (grey > (_NOISE if lossy else 0)) & (grey < 255 - _NOISE)
-    area = cv2.erode(between.view(np.uint8), np.ones((5, 5), np.uint8)).any()
-    if area or between.mean() > 0.1 or max(values) < 255 - _NOISE:
-        raise GlassError(f"{path} is not a mask: glass must be 255 or 1, unsure exactly 128, and the rest 0")
-    return np.where(grey >= 128, GLASS, BACKGROUND).astype(np.uint8)
+Pair: TypeAlias = tuple[Path, Path]  # a photo and its mask
+_ORIENTATION = 0x0112  # the EXIF tag; from 5 up, it swaps width and height
 
 
-def read_pair(photo: Path, mask: Path) -> tuple[Rgb, Grey]:
-    rgb, labels = read_photo(photo), read_mask(mask)
+class BadFilesError(GlassError):
+    """Several problems at once, so that users need not find them one run at a time."""
+
+    def __init__(self, problems: Sequence[str]):
+        more = f" (and {len(problems) - 1} more problems)" if len(problems) > 1 else ""
+        super().__init__(problems[0] + more)
+        self.problems = problems
+
+
+def read_pair(photo: Path, mask: Path, soft: bool = False) -> tuple[Rgb, Grey]:
+    """Both upright. A `soft` mask may have any grey levels, and is cut at half."""
+    rgb, labels = read_photo(photo), (_read_soft_mask if soft else read_mask)(mask)
+    if rgb.shape[:2] != labels.shape and is_sideways(photo, mask):
+        turned = Image.fromarray(labels)
+        turned.getexif()[_ORIENTATION] = _orientation(photo)[0]
+        labels = np.array(ImageOps.exif_transpose(turned))
     if rgb.shape[:2] != labels.shape:
         raise GlassError(
             f"{photo} is {rgb.shape[1]}×{rgb.shape[0]}, but its mask is {labels.shape[1]}×{labels.shape[0]}"
@@ -52,31 +41,72 @@ def read_pair(photo: Path, mask: Path) -> tuple[Rgb, Grey]:
     return rgb, labels
 
 
-def labelled_photos(folder: Path) -> list[tuple[Path, Path]]:
-    return pair_by_stem(folder / "image", folder / "mask")
+def is_sideways(photo: Path, mask: Path) -> bool | None:
+    """Whether the mask was drawn without the photo's EXIF rotation. None where their sizes cannot tell."""
+    (turn, size), (mask_turn, mask_size) = _orientation(photo), _orientation(mask)
+    if turn == 1 or mask_turn != 1:
+        return False
+    return None if turn < 5 or size[0] == size[1] else size == mask_size
+
+
+def labelled_photos(folder: Path) -> list[Pair]:
+    pairs, problems = match(*find_pictures(folder))
+    if problems:
+        raise BadFilesError(problems)
+    return pairs
 
 
 def unlabelled_photos(folder: Path) -> list[Path]:
     masks = folder / "mask"
     labelled = {path.stem.lower() for path in list_photos(masks)} if masks.is_dir() else set()
-    return [path for stem, path in _by_stem(folder / "image").items() if stem not in labelled]
+    return [path for stem, path in by_stem(folder / "image").items() if stem not in labelled]
 
 
-def pair_by_stem(pictures: Path, masks: Path) -> list[tuple[Path, Path]]:
-    left, right = _by_stem(pictures), _by_stem(masks)
-    unpaired = [(left | right)[stem] for stem in sorted(left.keys() ^ right.keys())]
-    if unpaired:
-        raise GlassError(
-            f"{len(unpaired)} files of {pictures} and {masks} have no partner, such as {unpaired[0]}"
-        )
-    return [(left[stem], right[stem]) for stem in left]
+def match(photos: Iterable[Path], masks: Iterable[Path]) -> tuple[list[Pair], list[str]]:
+    """The pairs, by name in any letter case, and what is wrong with the other files."""
+    problems: list[str] = []
+    left, right = _index(photos, problems), _index(masks, problems)
+    problems += [f"no partner among the masks for {path}" for s, path in left.items() if s not in right]
+    problems += [f"no partner among the photos for {path}" for s, path in right.items() if s not in left]
+    return [(path, right[stem]) for stem, path in left.items() if stem in right], problems
 
 
-def _by_stem(folder: Path) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for path in list_photos(folder) if folder.is_dir() else []:
-        if (other := found.setdefault(path.stem.lower(), path)) != path:
-            raise GlassError(f"{other} and {path} have the same name, so it is not clear which one to use")
-    if not found:
-        raise GlassError(f"no pictures in {folder}")
+def pair_by_stem(pictures: Path, masks: Path) -> list[Pair]:
+    pairs, problems = match(list_pictures(pictures), list_pictures(masks))
+    if problems:
+        raise BadFilesError(problems)
+    return pairs
+
+
+def by_stem(folder: Path) -> dict[str, Path]:
+    problems: list[str] = []
+    found = _index(list_pictures(folder), problems)
+    if problems:
+        raise BadFilesError(problems)
     return found
+
+
+_by_stem = by_stem
+
+
+def _index(paths: Iterable[Path], problems: list[str]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for path in paths:
+        if (other := found.setdefault(path.stem.lower(), path)) != path:
+            problems.append(f"{other} and {path} have the same name, so it is not clear which one to use")
+    return found
+
+
+def _read_soft_mask(path: Path) -> Grey:
+    rgb = read_photo(path)
+    if rgb.min() < 128 <= rgb.max() and (rgb == rgb[..., :1]).all():
+        return np.where(rgb[..., 0] >= 128, GLASS, BACKGROUND).astype(np.uint8)
+    return read_mask(path)
+
+
+def _orientation(path: Path) -> tuple[int, tuple[int, int]]:
+    """With the size as stored."""
+    with Image.open(path) as picture:
+        turn = picture.getexif().get(_ORIENTATION)
+        # Pillow gives a TIFF upright already.
+        return turn if turn in range(2, 9) and picture.format != "TIFF" else 1, picture.size

@@ -1,100 +1,92 @@
 """The one training loop."""
 
-import os
 import sys
 import time
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-import cv2
 import timm
 import torch
-from torch.utils.data import DataLoader
-from tqdm import tqdm
 
 from glass_perception.errors import GlassError
+from glass_perception.files import owning
 from glass_perception.inference.eager import EagerRuntime
-from glass_perception.networks.gdnet import GdnetB, sketch
+from glass_perception.meter import Meter
+from glass_perception.networks.architectures import sketch
 from glass_perception.networks.model_file import save_model
 from glass_perception.networks.pretrained import Pretrained
 from glass_perception.training.calibration import calibrate
 from glass_perception.training.checkpoint import Run, load_checkpoint, save_checkpoint
-from glass_perception.training.gradients import Gradients, GraphedGradients
-from glass_perception.training.labels import labelled_photos
-from glass_perception.training.optimiser import create_optimiser, set_learning_rate
+from glass_perception.training.curves import Curves
+from glass_perception.training.learner import Learner
 from glass_perception.training.recipe import Recipe
 from glass_perception.training.samples import Samples
 from glass_perception.training.scores import tally_detector
+from glass_perception.training.team import join_team
 
+CHECKPOINT, MODEL = "checkpoint.safetensors", "model.safetensors"
 CHECKPOINT_SECONDS = 300.0
 _REPORT_STEPS = 20
-_LOG_SECONDS = 30
 
 
 def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
     """Train on `data`, or carry on from the checkpoint in `out`, and return the model file."""
-    checkpoint, model = out / "checkpoint.safetensors", out / "model.safetensors"
+    checkpoint, model = out / CHECKPOINT, out / MODEL
     if model.exists() and not checkpoint.exists():
         raise GlassError(f"{model} would be overwritten: choose another --out")
     sketch(recipe.network)  # names a bad backbone before the data is read
-    samples = Samples(data, recipe)
-    run = Run(recipe, samples.sha256)
-    validation = labelled_photos(data / "val") if recipe.calibrate else []
-    steps = len(samples) // recipe.batch_size
-    if not steps:
-        raise GlassError(f"{len(samples)} samples do not fill one batch of {recipe.batch_size}")
-    out.mkdir(parents=True, exist_ok=True)
+    with join_team(device) as team, ExitStack() as held:
+        samples = Samples(data, recipe, team)
+        run = Run(recipe, samples.photos.sha256)
+        if team.leads:
+            held.enter_context(owning(out))
+        resuming = checkpoint.exists()
+        published = _unchanged_backbone(recipe)
+        learner = Learner(recipe, samples.steps, team, pretrained=recipe.pretrained and not resuming)
+        done = load_checkpoint(checkpoint, learner.network, learner.optimiser, run) if resuming else 0
+        if not team.agrees(f"{run} {done}"):
+            raise GlassError(
+                "the processes differ in recipe, data or checkpoint: all must see the same --out"
+            )
+        if done and team.leads:
+            print(f"{checkpoint} holds {done} of {samples.steps} steps; carrying on", file=sys.stderr)
+        _take_steps(learner, samples, run, done, out)
 
-    torch.manual_seed(recipe.seed)
-    pretrained = _unchanged_backbone(recipe)
-    network = GdnetB(recipe.network, recipe.pretrained).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = create_optimiser(network, recipe)
-    done = load_checkpoint(checkpoint, network, optimiser, run) if checkpoint.exists() else 0
-    if done:
-        print(f"{checkpoint} holds {done} of {steps} steps; carrying on from there", file=sys.stderr)
-
-    network.train()
-    network.backbone.body.train(recipe.backbone_rate_factor > 0)
-    gradients = (Gradients if device == "cpu" else GraphedGradients)(network, recipe)
-    saved_at = time.monotonic()
-    batches = _loader(samples, range(done * recipe.batch_size, steps * recipe.batch_size), device)
-    interval = 0.1 if sys.stderr.isatty() else _LOG_SECONDS
-    with tqdm(
-        batches, initial=done, total=steps, unit="step", mininterval=interval, maxinterval=_LOG_SECONDS
-    ) as progress:
-        for step, (pixels, masks) in enumerate(progress, done):
-            set_learning_rate(optimiser, recipe, step, steps)
-            loss = gradients(pixels, masks)
-            optimiser.step()
-            saving = step + 1 == steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS
-            if saving or step % _REPORT_STEPS == 0:  # reading the loss stalls a GPU
-                if not loss.isfinite():
-                    raise GlassError(f"the loss is {loss.item()} at step {step}: lower the learning rate")
-                progress.set_postfix(loss=loss.item(), refresh=False)
-            if saving:
-                save_checkpoint(checkpoint, network, optimiser, run, step + 1)
-                saved_at = time.monotonic()
-
-    if validation:
-        calibrate(network, tally_detector(EagerRuntime(network.eval()), validation))
-    save_model(network, model, pretrained, compact=recipe.compact_file)
+        if team.leads:
+            network = learner.network.eval()
+            if validation := samples.photos.validation:
+                calibrate(network, tally_detector(EagerRuntime(network), validation))
+            save_model(network, model, published, compact=recipe.compact_file)
     return model
 
 
-def _loader(samples: Samples, numbers: range, device: str) -> DataLoader:
-    on_gpu = device != "cpu"
-    return DataLoader(
-        samples,
-        samples.recipe.batch_size,
-        sampler=numbers,
-        # On a CPU the network needs every core, and takes far longer than the samples.
-        num_workers=min(len(os.sched_getaffinity(0)) - 1, 16) if on_gpu else 0,
-        worker_init_fn=_use_one_thread,
-        pin_memory=on_gpu,
-    )
-
-
-def _use_one_thread(_worker: int) -> None:
-    cv2.setNumThreads(0)
+def _take_steps(learner: Learner, samples: Samples, run: Run, done: int, out: Path) -> None:
+    leads, losses = learner.team.leads, []
+    saved_at = reported_at = time.monotonic()
+    with (
+        Meter(samples.steps, "step", done, hidden=not leads) as meter,
+        closing(Curves(out / "tensorboard" if leads else None, done)) as curves,
+    ):
+        for step, (pixels, masks) in enumerate(samples.batches(done), done + 1):
+            losses.append(learner.step(step - 1, pixels, masks))
+            saving = leads and (step == samples.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS)
+            if saving or step == done + 1 or step % _REPORT_STEPS == 0:  # reading the loss stalls a GPU
+                loss = torch.stack(losses).mean()
+                if not loss.isfinite():
+                    raise GlassError(f"the loss is {loss.item()} by step {step}: lower the learning rate")
+                meter.note = f"loss {loss:.3f}"
+                curves.add_values(
+                    step,
+                    loss=loss.item(),
+                    learning_rate=learner.optimiser.param_groups[0]["lr"],
+                    images_per_second=len(losses) * run.recipe.batch_size / (time.monotonic() - reported_at),
+                )
+                losses, reported_at = [], time.monotonic()
+            if saving:
+                curves.add_pictures(step, pixels, masks, learner.gradients.answer)
+                save_checkpoint(out / CHECKPOINT, learner.network, learner.optimiser, run, step)
+                saved_at = time.monotonic()
+            meter.advance()
 
 
 def _unchanged_backbone(recipe: Recipe) -> Pretrained | None:

@@ -1,20 +1,20 @@
-"""GDNet-B's loss. Unsure pixels take no part in any term."""
+"""Both papers' losses. Unsure pixels take no part in any term."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from glass_perception.networks.gdnet import Logits
-from glass_perception.training.labels import GLASS, UNSURE
+from glass_perception.networks.network import Logits
+from glass_perception.sensors.masks import GLASS, UNSURE
 
 _EDGE_FLOOR = 1e-3  # bounds the gradient where the prediction is flat
 
 
 def gdnet_loss(logits: Logits, masks: Tensor, boundary_weights: tuple[float, float]) -> Tensor:
     """`masks` is N×1×H×W, with the values of `labels`."""
-    glass, sure = (masks == GLASS).float(), (masks != UNSURE).float()
+    glass, sure = _glass_and_sure(masks)
     sure_around = 1 - _dilate(1 - sure)
-    high, low, final = logits.high.float(), logits.low.float(), logits.final.float()
+    high, low, final = (level.float() for level in logits.masks)
     loss = sum(bce_loss(level, glass, sure) for level in (high, low, final))
     loss += iou_loss(high, glass, sure) + iou_loss(final, glass, sure)
     loss += edge_loss(low, glass, sure_around) + edge_loss(final, glass, sure_around)
@@ -22,6 +22,11 @@ def gdnet_loss(logits: Logits, masks: Tensor, boundary_weights: tuple[float, flo
     for weight, predicted in zip(boundary_weights, logits.boundaries, strict=False):
         loss += weight * bce_loss(predicted.float(), boundary, sure_around)
     return torch.as_tensor(loss)
+
+
+def gbrnet_loss(logits: Logits, masks: Tensor) -> Tensor:
+    glass, sure = _glass_and_sure(masks)
+    return torch.stack([bce_loss(level.float(), glass, sure) for level in logits.masks]).sum()
 
 
 def bce_loss(logits: Tensor, target: Tensor, sure: Tensor) -> Tensor:
@@ -40,6 +45,10 @@ def edge_loss(logits: Tensor, glass: Tensor, sure: Tensor) -> Tensor:
     predicted = _edges(torch.sigmoid(logits)) * (1 - 2 * _EDGE_FLOOR) + _EDGE_FLOOR
     target = _edges(glass)
     return _mean_over(-target * predicted.log() - (1 - target) * (-predicted).log1p(), sure)
+
+
+def _glass_and_sure(masks: Tensor) -> tuple[Tensor, Tensor]:
+    return (masks == GLASS).float(), (masks != UNSURE).float()
 
 
 def _edges(maps: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from glass_perception.arrays import Grey, Probability, Rgb
-from glass_perception.training.labels import BACKGROUND, GLASS, UNSURE
+from glass_perception.sensors.masks import BACKGROUND, GLASS, UNSURE
 
 DOUBTFUL = (0.15, 0.7)
 

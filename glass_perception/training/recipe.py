@@ -48,11 +48,14 @@ class Recipe:
     calibrate: bool = False  # shift the output so that 0.5 is the best threshold on val
     compact_file: bool = False  # store weights in 8 bits
     seed: int = 0
+    rate_step: int = 0  # the rate falls tenfold after each this many steps; 0 decays it polynomially
+    soft_masks: bool = False  # masks are grey levels, cut at half, and nothing is unsure
+    mixed_precision: bool = True  # bf16, where the device has it
 
     def __post_init__(self) -> None:
         if self.optimiser not in ("sgd", "adamw"):
             raise GlassError(f"optimiser must be sgd or adamw, not {self.optimiser!r}")
-        if min(self.epochs, self.batch_size, self.glass_repeats, *self.splits.values()) < 1:
+        if min(self.epochs, self.batch_size, self.glass_repeats, len(self.splits), *self.splits.values()) < 1:
             raise GlassError("epochs, batch_size, glass_repeats and each of splits must be 1 or more")
 
 

@@ -1,58 +1,63 @@
 """The stream of training pictures. Sample n depends on the seed and n alone, so a run resumes exactly."""
 
-import hashlib
+import os
 from pathlib import Path
 from typing import cast
 
 import cv2
+import numpy as np
 from numpy.random import Generator, default_rng
-from torch.utils.data import Dataset
+from torch.utils.data import DataLoader, Dataset
 
-from glass_perception.arrays import Grey, Rgb
+from glass_perception.arrays import Grey, Indices, Rgb
 from glass_perception.errors import GlassError
-from glass_perception.files import sha256_of
+from glass_perception.sensors.masks import GLASS
 from glass_perception.training.camera_faults import add_camera_faults
 from glass_perception.training.composites import drawn_wall, new_view_behind
-from glass_perception.training.labels import GLASS, labelled_photos, read_pair
+from glass_perception.training.photo_set import PhotoSet
 from glass_perception.training.recipe import Recipe
+from glass_perception.training.team import ALONE, Team
 from glass_perception.training.views import close_view, whole_view, wide_view
 
-DECODED_BYTES = 4 << 30  # kept in memory, and shared by the loader's processes
+_MOST_WORKERS = 16
 
 
 class Samples(Dataset[tuple[Rgb, Grey]]):
-    def __init__(self, data: Path, recipe: Recipe):
-        self.recipe = recipe
-        self.epoch: list[tuple[Path, Path]] = []
-        self._decoded: dict[tuple[Path, Path], tuple[Rgb, Grey]] = {}
-        room, digest, any_glass = DECODED_BYTES, hashlib.sha256(), False
-        for split, repeats in recipe.splits.items():
-            # Reading every pair now also names a bad file before the first step.
-            for pair in labelled_photos(data / split):
-                rgb, mask = read_pair(*pair)
-                digest.update("".join(map(sha256_of, pair)).encode())
-                any_glass |= (glass := GLASS in mask)
-                self.epoch += [pair] * repeats * (recipe.glass_repeats if glass else 1)
-                if (room := room - rgb.nbytes - mask.nbytes) >= 0:
-                    self._decoded[pair] = rgb, mask
-        if not any_glass:
-            raise GlassError(
-                f"no training mask in {data} marks any glass: it must be 255 or 1, as 128 is unsure"
-            )
-        self.sha256 = digest.hexdigest()
-        self.orders = [
-            default_rng([recipe.seed, e]).permutation(len(self.epoch)) for e in range(recipe.epochs)
-        ]
+    def __init__(self, data: Path, recipe: Recipe, team: Team = ALONE):
+        if recipe.batch_size % team.size:
+            raise GlassError(f"{team.size} processes cannot share a batch_size of {recipe.batch_size} evenly")
+        self.recipe, self.team = recipe, team
+        self.photos = PhotoSet(data, recipe, team)
+        self._per_epoch = len(self.photos.epoch)
+        self.steps = len(self) // recipe.batch_size
+        if not self.steps:
+            raise GlassError(f"{len(self)} samples do not fill one batch of {recipe.batch_size}")
+        self._latest_order = -1, np.empty(0, np.intp)
 
     def __len__(self) -> int:
-        return len(self.epoch) * self.recipe.epochs
+        return self._per_epoch * self.recipe.epochs
+
+    def batches(self, done: int) -> DataLoader:
+        """This process's share of each batch after the first `done`."""
+        team, size, on_gpu = self.team, self.recipe.batch_size, self.team.device != "cpu"
+        # On a CPU the network needs every core, and takes far longer than the samples.
+        spare_cores = max(len(os.sched_getaffinity(0)) // team.on_this_machine - 1, 0) if on_gpu else 0
+        return DataLoader(
+            self,
+            size // team.size,
+            sampler=range(done * size + team.rank, self.steps * size, team.size),
+            num_workers=min(spare_cores, _MOST_WORKERS),
+            multiprocessing_context="fork" if spare_cores else None,  # the others would copy every photo
+            worker_init_fn=lambda _: cv2.setNumThreads(0),
+            pin_memory=on_gpu,
+        )
 
     def __getitem__(self, number: int) -> tuple[Rgb, Grey]:
-        epoch, position = divmod(number, len(self.epoch))
+        epoch, position = divmod(number, self._per_epoch)
         rng = default_rng([self.recipe.seed, epoch, position + 1])
         chance = self.recipe.augmentation
         size = self.recipe.network.input_size
-        rgb, mask = self._pair(self.orders[epoch][position])
+        rgb, mask = self.photos.read(self._order(epoch)[position])
         if rng.random() < chance.drawn_wall:
             rgb, mask = drawn_wall(*wide_view(rgb, mask, size, rng), self._other_scene(rng), rng)
         else:
@@ -65,8 +70,10 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
             return cast(Rgb, cv2.flip(rgb, 1)), cast(Grey, cv2.flip(mask, 1))
         return rgb, mask
 
-    def _pair(self, index: int) -> tuple[Rgb, Grey]:
-        return self._decoded.get(self.epoch[index]) or read_pair(*self.epoch[index])
+    def _order(self, epoch: int) -> Indices:
+        if self._latest_order[0] != epoch:
+            self._latest_order = epoch, default_rng([self.recipe.seed, epoch]).permutation(self._per_epoch)
+        return self._latest_order[1]
 
     def _view(self, rgb: Rgb, mask: Grey, rng: Generator) -> tuple[Rgb, Grey]:
         chance, size, draw = self.recipe.augmentation, self.recipe.network.input_size, rng.random()
@@ -77,5 +84,5 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
         return whole_view(rgb, mask, size)
 
     def _other_scene(self, rng: Generator) -> Rgb:
-        rgb, mask = self._pair(int(rng.integers(len(self.epoch))))
+        rgb, mask = self.photos.read(int(rng.integers(self._per_epoch)))
         return wide_view(rgb, mask, self.recipe.network.input_size, rng)[0]

@@ -10,7 +10,7 @@ from PIL import Image
 
 from glass_perception.arrays import Grey, Rgb
 from glass_perception.inference.resizing import to_network_size
-from glass_perception.training.labels import GLASS
+from glass_perception.sensors.masks import GLASS
 
 Size = tuple[int, int]  # height, width
 Quad = NDArray[np.float64]  # four corners, clockwise from the top left, as x and y

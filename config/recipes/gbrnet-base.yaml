@@ -1,0 +1,3 @@
+# GBRNet with neither blocks nor pyramid.
+base: gbrnet
+network: {bfe: false, pooling_pyramid: false}

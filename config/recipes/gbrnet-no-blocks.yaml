@@ -1,0 +1,3 @@
+# GBRNet without boundary enhancement blocks.
+base: gbrnet
+network: {bfe: false}

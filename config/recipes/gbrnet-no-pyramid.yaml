@@ -1,0 +1,3 @@
+# GBRNet without the pooling pyramid.
+base: gbrnet
+network: {pooling_pyramid: false}

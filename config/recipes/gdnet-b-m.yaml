@@ -1,0 +1,3 @@
+# GDNet-B-M: mirrors, on MSD.
+base: paper
+epochs: 200

@@ -1,0 +1,3 @@
+# Neither LCFI nor BFE.
+base: gdnet
+network: {lcfi_blocks: 0}

@@ -1,0 +1,3 @@
+# One separable path in each LCFI block.
+base: gdnet
+network: {lcfi_paths: one}

@@ -25,8 +25,8 @@ def test_the_imported_checkpoint_gives_the_authors_maps(shared, tmp_path):
     for large_file in (checkpoint, model):
         large_file.unlink()
     reference = np.load(shared / "gdnet-reference.npz")
-    for name in ("high", "low", "final"):
-        ours = torch.sigmoid(getattr(logits, name))[0, 0, ::8, ::8].numpy()
+    for name, level in zip(("high", "low", "final"), logits.masks, strict=True):
+        ours = torch.sigmoid(level)[0, 0, ::8, ::8].numpy()
         assert np.abs(ours - reference[name].squeeze()).max() < 1e-4
 
 

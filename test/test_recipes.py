@@ -1,3 +1,5 @@
+import re
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -128,6 +130,21 @@ def test_the_rate_follows_the_papers_schedule(name, step, rate):
 def test_keys_that_give_no_network_are_named(keys, message):
     with pytest.raises(GlassError, match=message):
         sketch(NetworkConfig(**keys))
+
+
+def test_one_command_trains_an_ablation_and_gives_the_papers_table(toy_data, tmp_path, own_cache, capsys):
+    recipe, data = tmp_path / "toy.yaml", shutil.copytree(toy_data, tmp_path / "GDD")
+    recipe.write_text(
+        "network: {backbone: test_efficientnet, input_size: [64, 64], upsampled_channels: 4}\n"
+        "base: gdnet-base\npretrained: false\nepochs: 1\n"
+    )
+    command = ["train", str(recipe), f"--data={data}", f"--out={tmp_path}", "--paper=gdd", "--device=cpu"]
+    assert main(command) == 1
+    assert "no folder test" in capsys.readouterr().err
+    assert not (tmp_path / "model.safetensors").exists()
+    (data / "val").rename(data / "test")
+    assert main(command) == 0
+    assert re.search(r"scored here +\d.*GDNet-B +87\.83.*6 pictures with", capsys.readouterr().out, re.DOTALL)
 
 
 def test_a_trained_gbrnet_runs_in_glass_detect(toy_data, tmp_path, own_cache):

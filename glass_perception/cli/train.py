@@ -5,9 +5,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from glass_perception.cli import evaluate
 from glass_perception.cli.console import report
 from glass_perception.cli.options import add_device_option
 from glass_perception.errors import GlassError
+from glass_perception.evaluation.published import BENCHMARKS
+from glass_perception.evaluation.saliency import require_library
 from glass_perception.inference.devices import choose_device
 
 if TYPE_CHECKING:
@@ -22,6 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     goal = parser.add_mutually_exclusive_group(required=True)
     goal.add_argument("--out", type=Path, metavar="DIR", help="a run found there is resumed")
     goal.add_argument("--benchmark", action="store_true", help="only time some steps, beside plain fp32 ones")
+    parser.add_argument(
+        "--paper",
+        type=str.lower,
+        choices=BENCHMARKS,
+        action="append",
+        default=[],
+        metavar="SET",
+        help=f"then score the final model on this test set, beside the papers: {', '.join(BENCHMARKS)}",
+    )
     add_device_option(parser)
 
 
@@ -51,11 +63,33 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _train(recipe: "Recipe", args: argparse.Namespace, device: str) -> None:
+    from glass_perception.training.curves import has_tensorboard
     from glass_perception.training.loop import train
 
+    test_sets = {name: _find_test_set(args.data, name) for name in args.paper}
+    if _leads() and not has_tensorboard():
+        report("note", "for curves and sample pictures, `pip install tensorboard`")
     model = train(recipe, args.data, args.out, device)
     if _leads():
-        print(model)
+        print(model, flush=True)
+        parser = argparse.ArgumentParser()
+        evaluate.add_arguments(parser)
+        for name, folder in test_sets.items():
+            options = [f"--data={folder}", f"--model={model}", f"--paper={name}", f"--device={device}"]
+            evaluate.run(parser.parse_args(options))
+
+
+def _find_test_set(data: Path, name: str) -> Path:
+    """Says now what scoring would miss after hours. No test picture is opened."""
+    from glass_perception.training.labels import labelled_photos
+    from glass_perception.training.layouts import find_split
+
+    benchmark = BENCHMARKS[name]
+    if benchmark.is_saliency:
+        require_library()
+    folder = find_split(data, benchmark.title if benchmark.is_saliency else "test")
+    labelled_photos(folder)
+    return folder
 
 
 def _benchmark(recipe: "Recipe", args: argparse.Namespace, device: str) -> None:

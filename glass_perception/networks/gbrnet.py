@@ -50,7 +50,8 @@ class DilatedVgg(nn.Module):
             raise GlassError(f"gbrnet needs a VGG backbone, such as vgg16.tv_in1k, not {config.backbone}")
         # The classifier is dropped. It has most of the weights, so it is shrunk unless they must be loaded.
         shrunk: dict[str, Any] = {} if pretrained else {"mlp_ratio": 0.001, "num_classes": 0}
-        layers = timm.create_model(config.backbone, pretrained=pretrained, **shrunk).features[:-1]
+        vgg: Any = timm.create_model(config.backbone, pretrained=pretrained, **shrunk)
+        layers = vgg.features[:-1]
         self.pools = [index for index, layer in enumerate(layers) if isinstance(layer, nn.MaxPool2d)]
         layers[self.pools[-1]] = nn.Identity()
         for layer in layers[self.pools[-1] :]:

@@ -86,9 +86,6 @@ def by_stem(folder: Path) -> dict[str, Path]:
     return found
 
 
-_by_stem = by_stem
-
-
 def _index(paths: Iterable[Path], problems: list[str]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in paths:
@@ -107,6 +104,6 @@ def _read_soft_mask(path: Path) -> Grey:
 def _orientation(path: Path) -> tuple[int, tuple[int, int]]:
     """With the size as stored."""
     with Image.open(path) as picture:
-        turn = picture.getexif().get(_ORIENTATION)
+        turn = picture.getexif().get(_ORIENTATION, 1)
         # Pillow gives a TIFF upright already.
         return turn if turn in range(2, 9) and picture.format != "TIFF" else 1, picture.size

@@ -43,6 +43,7 @@ setup(
         "evaluation": ["matplotlib>=3.7", "scikit-image", "scikit-learn"],  # see docs/evaluation.md
         "simulation": ["mitsuba>=3.7,<4", "numba>=0.59"],
         "test": ["pytest"],  # without it, `colcon test` runs no test and reports success
+        "training": ["tensorboard"],
     },
     entry_points={
         "console_scripts": [

@@ -85,8 +85,9 @@ def match(slats: np.ndarray, probes: Probes, sighting: Sighting, panes: Sequence
     agrees = np.maximum(ratio, 1 / ratio) < 1 + slack + 2 * old_error / distance
     # A guess, or a range from a doorway's sides, is explained by known glass that fills the same pixels.
     fills = share(slats["foot"], up)[old, pane] < np.where(sighting.cut_below[pane], 0.08, 0.15)
-    is_beyond = ratio > 1.05 + slack
+    is_beyond = ratio > 1.1 + SLACK * length(sighting.planes)[pane]
     explains = np.where(is_beyond, fills & (is_bound | (is_doubtful > 0)), is_bound & ~too_near)
+    agrees &= fills | ~is_beyond | was_bound
     same = explains | (agrees & ~(is_bound & is_beyond))
     is_better = np.where(is_bound, was_bound & too_near, agrees & (error * distance / ratio <= old_error))
 

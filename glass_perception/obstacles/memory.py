@@ -14,7 +14,7 @@ from glass_perception.obstacles.comparison import (
     is_hidden,
     match,
 )
-from glass_perception.obstacles.geometry import reach
+from glass_perception.obstacles.geometry import reach, transform_back
 from glass_perception.obstacles.panes import Pane
 from glass_perception.obstacles.ranging.estimate import UNRANGED
 from glass_perception.obstacles.slats import SLAT, Sighting, in_box, is_confirmed, move, slice_panes
@@ -22,7 +22,7 @@ from glass_perception.obstacles.view import View
 
 MOST_SLATS = 5000  # 200 m of glass; the furthest is forgotten first
 CLEAR_AFTER = 1.0  # seconds for which glass must have been missed
-TRUSTED = 1.0
+TRUSTED, TRUSTED_WITHIN = 1.0, 5.0  # seconds of sound sightings, from within so many metres
 LONGEST_STEP = 0.5  # seconds that one frame can count for
 UNCONFIRMED_LIFE = 3.0
 # What a remembered position loses in exactness, as odometry drifts: for each metre, and each second.
@@ -43,6 +43,14 @@ class GlassMemory:
         self.slats = self.slats.copy()
         move(self.slats, pose)
 
+    def ahead(self, view: View) -> tuple[Indices, np.ndarray]:
+        """The rows of the slats that the camera may see, and a copy of them in its level frame."""
+        feet = transform_back(view.level, self.slats["foot"])
+        rows = np.flatnonzero((feet[:, 0] > 0) & (reach(feet) < 1.5 * view.settings.max_range))
+        slats = self.slats[rows]
+        move(slats, np.linalg.inv(view.level))
+        return rows, slats
+
     def update(self, panes: Sequence[Pane], view: View, seconds: float, travel: float) -> tuple[Pane, ...]:
         """Take in a frame from `seconds` and `travel` metres after the last. Returns its panes with ids."""
         step = min(seconds, LONGEST_STEP)
@@ -51,10 +59,8 @@ class GlassMemory:
         slats["error"][ranged] = np.minimum(
             slats["error"][ranged] + DRIFT * travel + AGEING * step, UNRANGED / 2
         )
-        ahead = (slats["foot"] - view.level[:3, 3]) @ view.level[:3, :3]
-        near = np.flatnonzero((ahead[:, 0] > 0) & (reach(ahead) < 1.5 * view.settings.max_range))
-        old = slats[near]
-        move(old, np.linalg.inv(view.level))
+        self.slats = slats
+        near, old = self.ahead(view)
 
         sighting, probes = slice_panes(panes, view), Probes.of(old, view)
         matches = match(old, probes, sighting, panes)
@@ -102,7 +108,8 @@ def _weigh_evidence(
 ) -> Flags:
     """Count this frame for or against each slat. Returns which are gone."""
     old["seen"][matches.old] += step
-    old["trust"][matches.old[sighting.is_sound[sighting.slats["pane"][matches.fresh]]]] += step
+    soundly_seen = matches.old[sighting.is_sound[sighting.slats["pane"][matches.fresh]]]
+    old["trust"][soundly_seen] += step * (reach(probes.points[soundly_seen]) < TRUSTED_WITHIN)
     old["missed"][matches.old] = 0
     old["stamp"][matches.old] = view.readings.stamp
     missing = probes.shown & (~probes.on_glass | matches.contradicted)

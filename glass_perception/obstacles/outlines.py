@@ -17,7 +17,7 @@ SMALLEST_SHARE = 0.0005  # of the picture
 MOST_REGIONS = 32
 BORDER = 2  # pixels from the picture's edge within which an outline is cut
 NARROWEST_PIECE = np.radians(3)
-STRAIGHT = 0.003  # radians by which a real, straight edge strays from its line
+STRAIGHT, RAGGED = 0.003, 0.04  # radians by which a true edge, and one that a network drew, stray from a line
 
 
 class Edge(NamedTuple):
@@ -92,15 +92,24 @@ class Outline:
         return vertical_plane(self.centre[None], np.ones(1))
 
     def _edge(self, side: int) -> Edge | None:
-        rays = self.rays[self.along(side)]
-        if len(rays) < 3:
+        """The line along the outermost points, past clamps and whatever else dents the edge."""
+        rays = kept = self.rays[self.along(side)]
+        inward = 1 if side == LOWER else -1
+        for _ in range(3):
+            if len(kept) < 3:
+                return None
+            rise = vertical_plane(kept, kept[:, 2])
+            dents = inward * (kept[:, 2] - kept @ rise)
+            if dents.max() < 1.5 * STRAIGHT:
+                break
+            kept = kept[dents < max(STRAIGHT, dents.max() / 3)]
+        is_straight = bool((np.abs(rays[:, 2] - rays @ rise) < 1.5 * STRAIGHT).sum() > 0.65 * len(rays))
+        # Glass beyond the line shows that it is the edge of another pane, or of something in front.
+        if (inward * (self.rays[:, 2] - self.rays @ rise)).min() < -RAGGED or (
+            side == UPPER and not is_straight
+        ):
             return None
-        rise = vertical_plane(rays, rays[:, 2])
-        # An edge with a step in it, such as the top of two panes, gives no direction.
-        stray = float(np.sqrt(((rays @ rise - rays[:, 2]) ** 2).sum() / len(rays)))
-        if side == UPPER and stray > 3 * STRAIGHT:
-            return None
-        return Edge(rise, float((rays[:, 2] / reach(rays)).sum() / len(rays)), stray < STRAIGHT)
+        return Edge(rise, float((rays @ rise / reach(rays)).sum() / len(rays)), is_straight)
 
 
 def find_outlines(view: View) -> list[Outline]:

@@ -24,6 +24,7 @@ from glass_perception.obstacles.view import View
 
 BEAMS = 720
 BEAM_ANGLE = 2 * np.pi / BEAMS
+RUMOUR_LIFE, RUMOUR_RANGE = 1.0, 3.0  # seconds out of sight; metres from the body
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 # Nav2's collision monitor looks only below 0.5 m, and wants several points.
 POINT_RISES, POINT_SHARES = np.array([0.03, 0.18, 0.33, np.inf]), np.array([0.1, 0.35, 0.6, 0.9])
@@ -129,7 +130,10 @@ class Obstacles:
 
     @cached_property
     def _in_range(self) -> Flags:
-        return reach(self.slats["foot"] - self.body[:3, 3]) < self.settings.max_range - WIDTH
+        distances = reach(self.slats["foot"] - self.body[:3, 3])
+        # A doubtful sighting of some far room must not close that way before the robot has had a better look.
+        is_rumour = (self.slats["trust"] == 0) & (self.stamp - self.slats["stamp"] > RUMOUR_LIFE)
+        return distances < np.where(is_rumour, RUMOUR_RANGE, np.inf).clip(max=self.settings.max_range - WIDTH)
 
     @cached_property
     def _in_band(self) -> _InBand:

@@ -51,7 +51,9 @@ class PaneTracker:
         panes: tuple[Pane, ...] = ()
         if not blind:
             self._trail.advance(view)
-            panes = self._memory.update(_find_panes(view, self._trail), view, step.seconds, step.travel)
+            panes = self._memory.update(
+                _find_panes(view, self._trail, self._memory), view, step.seconds, step.travel
+            )
         self._latest = Obstacles(
             self._memory.slats, readings.stamp, view.body, settings, None if blind else view
         )
@@ -71,7 +73,7 @@ class PaneTracker:
         return replace(view, readings=readings, tilt_error=self._tilt.error)
 
     def _without_memory(self, view: View, blind: bool) -> Scene:
-        panes = () if blind else _find_panes(view, Trail())
+        panes = () if blind else _find_panes(view, Trail(), GlassMemory())
         if not view.knows_up:
             return Scene(view, panes, None)
         slats = slice_panes(panes, view).slats
@@ -82,6 +84,7 @@ class PaneTracker:
         return Scene(view, panes, Obstacles(slats, view.readings.stamp, view.body, view.settings, sight))
 
 
-def _find_panes(view: View, trail: Trail) -> tuple[Pane, ...]:
-    ranged = (each for region in find_outlines(view) for each in range_region(region, view, trail))
+def _find_panes(view: View, trail: Trail, memory: GlassMemory) -> tuple[Pane, ...]:
+    slats = memory.ahead(view)[1]
+    ranged = (each for region in find_outlines(view) for each in range_region(region, view, trail, slats))
     return tuple(place_pane(outline, estimate, view) for outline, estimate in ranged)

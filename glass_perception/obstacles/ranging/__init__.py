@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from glass_perception.obstacles.outlines import Outline
 from glass_perception.obstacles.ranging.depth import range_by_depth
 from glass_perception.obstacles.ranging.estimate import Estimate, surer
@@ -9,17 +11,24 @@ from glass_perception.obstacles.ranging.floor import range_by_floor
 from glass_perception.obstacles.ranging.guess import nearest_plausible
 from glass_perception.obstacles.ranging.lidar import range_by_lidar
 from glass_perception.obstacles.ranging.motion import Trail
+from glass_perception.obstacles.ranging.recall import range_by_recall
 from glass_perception.obstacles.view import View
 
 GOOD_ENOUGH = 0.1
 
 
-def range_region(region: Outline, view: View, trail: Trail) -> Iterator[tuple[Outline, Estimate]]:
-    """The panes in one connected region of the mask."""
+def range_region(
+    region: Outline, view: View, trail: Trail, slats: np.ndarray
+) -> Iterator[tuple[Outline, Estimate]]:
+    """The panes in one connected region of the mask. `slats` are the remembered ones, in the level frame."""
     for outline, by_depth in range_by_depth(region, view):
-        if by_depth is not None and by_depth.error < GOOD_ENOUGH:
-            yield outline, by_depth
-            continue
-        by_camera = surer(outline, range_by_floor(outline, view), trail.range_by_motion(outline, view))
-        best = surer(outline, by_depth, range_by_lidar(outline, view, by_camera) or by_camera)
-        yield outline, best if best and best.is_ranged else nearest_plausible(outline, view, best)
+        best = by_depth
+        if best is None or best.error > GOOD_ENOUGH:
+            by_camera = surer(outline, range_by_floor(outline, view), trail.range_by_motion(outline, view))
+            best = surer(outline, best, range_by_lidar(outline, view, by_camera) or by_camera)
+        if best is None or not best.is_sound:
+            best = surer(outline, best, range_by_recall(outline, view, slats))
+        yield (
+            outline,
+            best.checked(outline) if best and best.is_ranged else nearest_plausible(outline, view, best),
+        )

@@ -12,7 +12,7 @@ import numpy as np
 
 from glass_perception.arrays import Flags, Floats, Indices
 from glass_perception.obstacles.geometry import bearing, length, on_plane, reach
-from glass_perception.obstacles.outlines import LEFT, LOWER, RIGHT, Outline
+from glass_perception.obstacles.outlines import LEFT, LOWER, RIGHT, UPPER, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
 from glass_perception.obstacles.ranging.guess import through_post
 from glass_perception.obstacles.ranging.plausibility import IMPOSSIBLE, is_peephole, plausibility
@@ -182,12 +182,20 @@ def _judge(
     is_surface &= not outline.is_cut(LOWER) or plane @ outline.centre > 1 / (2 * view.settings.nearest_range)
     if not is_surface and framed.sum() < (2.2 if view.knows_up and lean > 0.05 else 0.35):
         return None
+    if not is_surface:
+        inliers &= support > BACKGROUND_WEIGHT
+        explained = framed
     covered = np.ptp(bearing(ring.rays[inliers])) / max(np.ptp(outline.bearings), 1e-6)
     # A lower edge that only hides the glass is no evidence, but no doubt either.
     hides = (ring.inverse > ring.rays @ plane) & ~inliers & (outline.side == LOWER)
     is_doubtful = bool(explained[LOWER] + weights @ hides < 0.5 or explained.sum() < 1.2)
     is_doubtful |= bool(is_peephole(plane[None], outline)[0])
-    if covered < 0.3 or (outline.rays @ plane <= 0).any():
+    has_two_posts = min(explained[LEFT], explained[RIGHT]) > 0.3
+    if (
+        covered < 0.3
+        or max(explained[LOWER], explained[UPPER], has_two_posts) < 0.3
+        or (outline.rays @ plane <= 0).any()
+    ):
         points = ring.rays[inliers] / ring.inverse[inliers, None]
         post = points[np.argsort(reach(points))[len(points) // 2]]
         return through_post(outline, post, "depth", 0.05, is_doubtful=True)

@@ -1,11 +1,13 @@
 """What every ranging method answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from glass_perception.arrays import Floats
+from glass_perception.obstacles.geometry import length
 from glass_perception.obstacles.outlines import Outline
 
 UNRANGED = 10.0
+EDGE_ON = 0.25  # the cosine of the angle from a pane's normal
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Estimate:
     def depth(self, outline: Outline) -> float:
         """Of the outline's middle."""
         return 1 / max(float(self.plane @ outline.centre), 1e-6)
+
+    def checked(self, outline: Outline) -> "Estimate":
+        """In doubt if it is seen edge-on, as a plane that joins something near to something far is."""
+        head_on = self.plane @ outline.centre / length(self.plane) / length(outline.centre)
+        return self if head_on > EDGE_ON else replace(self, is_doubtful=True)
 
 
 def surer(outline: Outline, first: Estimate | None, second: Estimate | None) -> Estimate | None:

@@ -24,6 +24,7 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
     plane = outline.unit_plane
     rays = outline.rays[outline.along(LOWER)]
     rays = rays[((np.arange(COLUMNS) + 0.5) * (len(rays) / COLUMNS)).astype(np.intp)]
+    rays[:, 2] = rays @ edge.rise
     points = rays / np.maximum(rays @ plane, 1e-3)[:, None]
     # A drop is how far below the camera a line of sight meets `plane`: the floor there gives the distance.
     edge_drop = -float(points[:, 2].sum()) / COLUMNS

@@ -16,6 +16,7 @@ from glass_perception.obstacles.geometry import length, on_plane, vertical_plane
 from glass_perception.obstacles.outlines import LEFT, RIGHT, SIDES, Outline
 from glass_perception.obstacles.ranging.estimate import UNRANGED, Estimate
 from glass_perception.obstacles.ranging.guess import through_post
+from glass_perception.obstacles.ranging.plausibility import is_peephole
 from glass_perception.obstacles.view import View
 from glass_perception.sensors.camera import Camera
 
@@ -82,6 +83,11 @@ class Trail:
         points = on_plane(outline.unit_plane, outline.rays[chosen])
         misfits = sum(_misfits(points, outline.outward[chosen], *each) for each in self._chosen)
         by_side = np.reshape(misfits, (len(DEPTHS), len(sides), -1)).sum(axis=2) / POINTS_PER_SIDE
+        by_side += (
+            WORST_MISFIT
+            * is_peephole(outline.unit_plane / DEPTHS[:, None], outline)[:, None]
+            * (not outline.cut.any())
+        )
         if outline.direction is not None:
             nearest, farthest = _plausible(by_side @ SIDE_WEIGHTS[sides] / SIDE_WEIGHTS[sides].max())
             return _estimate(outline.unit_plane, nearest, farthest)
@@ -120,7 +126,8 @@ def _misfits(points: Floats, outward: Floats, keyframe: Keyframe, to_optical: Po
 
 def _plausible(misfits: Floats) -> tuple[float, float]:
     """The nearest and farthest depths that fit about as well as the best."""
-    fitting = np.flatnonzero(misfits < misfits.min() + 1)
+    # The worse the best fit is, the less it rules out.
+    fitting = np.flatnonzero(misfits < 1.3 * misfits.min() + 0.8)
     return float(DEPTHS[fitting[0]]), float(DEPTHS[fitting[-1]])
 
 

@@ -99,7 +99,7 @@ def test_what_is_predicted_on_unsure_pixels_changes_no_score(sod, evaluate, tmp_
     scores = []
     for value in np.uint8([0, 255]):
         save(tmp_path / "found", {name: np.where(unsure, value, each) for name, each in SOFT.items()})
-        scores.append(evaluate("--paper", "ecssd"))
+        scores.append(evaluate("--saliency", "--stretch"))
     assert scores[0] == scores[1]
     assert 0 < scores[0]["s_measure"] < 1
 
@@ -109,6 +109,15 @@ def test_saliency_scores_that_a_picture_does_not_define_are_left_out(sod):
     assert saliency_scores(last_row, last_row, False) == {}
     last_row[-1] = 255
     assert saliency_scores(last_row, last_row, False).keys() == {"e_measure", "weighted_f"}
+
+
+def test_the_grey_masks_of_saliency_sets_are_cut_at_half(sod, evaluate, tmp_path):
+    save(tmp_path / "found", SOFT)
+    clean = evaluate("--paper", "pascal-s")
+    save(tmp_path / "mask", {name: mask // 9 + 100 for name, mask in MASKS.items()})  # 100 and 128
+    assert evaluate("--paper", "pascal-s") == clean
+    assert evaluate("--soft-masks")["iou"] == clean["iou"]
+    assert "not a mask" in evaluate(fails=True)
 
 
 def test_without_pysodmetrics_the_error_says_how_to_get_it(evaluate, monkeypatch):

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         raise GlassError(f"--feather must be from 0 to the photo's {max(photo.shape)} pixels")
     edited = resize_like(read_photo(args.edited), photo, args.edited, args.photo)
     if mask is None:
-        mask = Pipeline(open_detector(args)).process(photo).mask
+        mask = Pipeline(open_detector(args)).detect(photo).mask
     glass = mask == GLASS
     write_png(out, blend(photo, edited, glass, args.feather), signed=True)
     print(f"wrote {out}: {glass.mean():.1%} of the photo is glass")

@@ -17,7 +17,7 @@ from glass_perception.cli.options import add_detector_options, open_detector
 from glass_perception.errors import GlassError
 from glass_perception.evaluation import saliency
 from glass_perception.evaluation.baseline import location_statistics
-from glass_perception.evaluation.predictions import PredictionFolder, by_stem, match_masks
+from glass_perception.evaluation.predictions import PredictionFolder, match_masks
 from glass_perception.evaluation.published import BENCHMARKS
 from glass_perception.evaluation.results import Result, measure, summarise
 from glass_perception.evaluation.table import format_table
@@ -25,7 +25,8 @@ from glass_perception.pipeline import Pipeline
 from glass_perception.resizing import resize_like
 from glass_perception.sensors.masks import read_mask
 from glass_perception.sensors.photos import read_photo
-from glass_perception.training.labels import labelled_photos, read_pair
+from glass_perception.training.labels import _read_soft_mask as read_soft_mask
+from glass_perception.training.labels import by_stem, labelled_photos, read_pair
 from glass_perception.training.scores import Scores
 
 Item = TypeVar("Item")
@@ -51,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--stretch", action="store_true", help="spread each prediction over 0..1 first")
     parser.add_argument("--saliency", action="store_true", help="also give S, E and weighted F")
+    parser.add_argument("--soft-masks", action="store_true", help="masks are grey levels, cut at half")
     parser.add_argument(
         "--baseline", type=Path, metavar="DIR", help="also score the mean of these training masks"
     )
@@ -67,7 +69,8 @@ def run(args: argparse.Namespace) -> None:
     if args.photos and args.data:
         raise GlassError("--photos goes with --predictions; --data has its own")
     stretch = args.stretch or bool(args.paper)
-    with_saliency = args.saliency or bool(args.paper and BENCHMARKS[args.paper].is_saliency)
+    saliency_set = bool(args.paper) and BENCHMARKS[args.paper].is_saliency
+    with_saliency, soft = args.saliency or saliency_set, args.soft_masks or saliency_set
     if with_saliency:
         saliency.require_library()
     masks, photos, saved = _find_pictures(args)
@@ -77,8 +80,9 @@ def run(args: argparse.Namespace) -> None:
 
         predictions = saved.files.values() if saved else ()
         check_folder(args.out, [*masks, *photos.values(), *predictions, *training_masks])
-    predict = saved.read if saved else _model(args, photos)
-    usual = location_statistics(_each(read_mask, training_masks, args.threads)) if training_masks else None
+    read = read_soft_mask if soft else read_mask
+    predict = _from_files(saved, read) if saved else _from_model(args, photos, soft)
+    usual = location_statistics(_each(read, training_masks, args.threads)) if training_masks else None
 
     def measure_methods(path: Path) -> dict[str, Result]:
         predicted, mask = predict(path)
@@ -136,12 +140,20 @@ def _training_masks(folder: Path, scored: Sequence[Path]) -> list[Path]:
     return masks
 
 
-def _model(args: argparse.Namespace, photos: Mapping[Path, Path]) -> Predictor:
+def _from_files(saved: PredictionFolder, read: Callable[[Path], Grey]) -> Predictor:
+    def predict(path: Path) -> tuple[Grey, Grey]:
+        mask = read(path)
+        return saved.read(path, mask), mask
+
+    return predict
+
+
+def _from_model(args: argparse.Namespace, photos: Mapping[Path, Path], soft: bool) -> Predictor:
     detector = open_detector(args)
 
     def predict(path: Path) -> tuple[Grey, Grey]:
-        rgb, mask = read_pair(photos[path], path)
-        return Pipeline(detector).process(rgb).probability_image, mask
+        rgb, mask = read_pair(photos[path], path, soft)
+        return Pipeline(detector).detect(rgb).probability_image, mask
 
     return predict
 

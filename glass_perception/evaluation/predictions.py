@@ -14,7 +14,7 @@ from glass_perception.errors import GlassError
 from glass_perception.resizing import resize_like
 from glass_perception.sensors.masks import read_mask
 from glass_perception.sensors.photos import is_signed, read_photo
-from glass_perception.training.labels import pair_by_stem
+from glass_perception.training.labels import by_stem
 from glass_perception.training.scores import Tally
 
 _COLOUR_NOISE = 16  # how far lossy formats move a grey pixel's channels apart
@@ -30,13 +30,13 @@ class PredictionFolder:
         self.files = match_masks(masks, found, f"prediction in {folder}")
         self.spare = sorted(set(found.values()) - set(self.files.values()))
 
-    def read(self, mask_path: Path) -> tuple[Grey, Grey]:
-        """The prediction, 0..255 and at the mask's size, and the mask."""
-        path, mask = self.files[mask_path], read_mask(mask_path)
+    def read(self, mask_path: Path, mask: Grey) -> Grey:
+        """0..255, at the mask's size."""
+        path = self.files[mask_path]
         predicted = _read_levels(path)
         if predicted.max() == 1 and not is_signed(path) and self._holds_only_masks:
             predicted = predicted * np.uint8(255)
-        return resize_like(predicted, mask, path, mask_path), mask
+        return resize_like(predicted, mask, path, mask_path)
 
     def check_scale(self, tallies: Sequence[Tally]) -> None:
         """Refuse class numbers, or 0 and 1 blurred by JPEG, which would pass for having found nothing."""
@@ -50,10 +50,6 @@ class PredictionFolder:
     def _holds_only_masks(self) -> bool:
         """Among masks, 1 is glass; among probabilities, it is 1/255."""
         return not any(cv2.inRange(_read_levels(path), 2, 254).any() for path in self.files.values())
-
-
-def by_stem(folder: Path) -> dict[str, Path]:
-    return {path.stem.lower(): path for path, _ in pair_by_stem(folder, folder)}
 
 
 def match_masks(masks: Sequence[Path], found: Mapping[str, Path], wanted: str) -> dict[Path, Path]:

@@ -19,28 +19,36 @@ FARTHEST_CLEARING = 4.5  # with no range sensor, since a wall may be in between
 WIDEST_CLEARING = 0.75  # as a share of the picture's width
 GRAZING = 0.25  # the cosine of the angle from which the network may miss a pane
 COLUMNS = 64
+# Radians from the line of sight, and from a slat's ends. The last point finds glass at the picture's edge.
+_ELEVATIONS, _MARGINS = (
+    np.array([0, -0.15, 0.15, -0.35, 0.3, 0]),
+    np.array([0.04, 0.04, 0.04, 0.04, 0.04, 0.008]),
+)
 
 
 @dataclass(frozen=True)
 class Probes:
-    """Three points up each slat, near the camera's line of sight, and what the picture shows there."""
+    """A few points up each slat, where the vehicle would meet it, and what the picture shows there."""
 
-    points: Floats  # the middle ones
+    points: Floats  # one of each slat's; on glass, if any is
     pixels: Floats
     shown: Flags
-    on_glass: Flags
+    on_glass: Flags  # at any point
+    in_air: Flags  # at half of those shown, or more
 
     @classmethod
     def of(cls, slats: np.ndarray, view: View) -> "Probes":
         foot, rise = slats["foot"], slats["head"] - slats["foot"]
-        distance, height = reach(foot), np.maximum(rise[:, 2], 1e-3)
-        targets = (distance * view.gaze)[:, None] + np.minimum(0.12 * distance, 0.3)[:, None] * (0, -1, 1)
-        margin = np.minimum((0.05 + 0.03 * distance) / height, 0.4)[:, None]
-        shares = np.minimum(np.maximum((targets - foot[:, 2:]) / height[:, None], margin), 1 - margin)
+        distance, height = reach(foot)[:, None], np.maximum(rise[:, 2:], 1e-3)
+        heights = np.minimum(distance * (view.gaze + _ELEVATIONS), max(view.headroom, 0.3))
+        margin = np.minimum(distance * _MARGINS / height, 0.45)
+        shares = np.minimum(np.maximum((heights - foot[:, 2:]) / height, margin), 1 - margin)
         points = foot[:, None] + shares[..., None] * rise[:, None]
         pixels, shown = view.project(points)
         on_glass = (view.look_up(view.mask, pixels * shown[..., None]) > 0) & shown
-        return cls(points[:, 0], pixels[:, 0], shown[:, 0], on_glass.any(axis=1) & shown[:, 0])
+        chosen = np.arange(len(slats)), on_glass.argmax(axis=1)
+        hits = on_glass.sum(axis=1)
+        return cls(points[chosen], pixels[chosen], shown[:, 0], hits > 0, 2 * hits <= shown.sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,9 @@ def match(slats: np.ndarray, probes: Probes, sighting: Sighting, panes: Sequence
     # A guess, or a range from a doorway's sides, is explained by known glass that fills the same pixels.
     fills = share(slats["foot"], up)[old, pane] < np.where(sighting.cut_below[pane], 0.08, 0.15)
     is_beyond = ratio > 1.1 + SLACK * length(sighting.planes)[pane]
-    explains = np.where(is_beyond, fills & (is_bound | (is_doubtful > 0)), is_bound & ~too_near)
+    explains = np.where(
+        is_beyond, fills & (slats["trust"][old] > 0) & (is_bound | (is_doubtful > 0)), is_bound & ~too_near
+    )
     agrees &= fills | ~is_beyond | was_bound
     same = explains | (agrees & ~(is_bound & is_beyond))
     is_better = np.where(is_bound, was_bound & too_near, agrees & (error * distance / ratio <= old_error))

@@ -66,7 +66,7 @@ class GlassMemory:
         matches = match(old, probes, sighting, panes)
         ids = self._identify(old, sighting, matches)
         gone = _weigh_evidence(old, probes, matches, sighting, view, step)
-        fresh, replaced = _fuse(old, sighting, matches, ids)
+        fresh, replaced = _fuse(old, sighting, matches, ids, view)
         move(fresh, view.level)
 
         # Once part of a guess has been disproved, so has the part that is out of view.
@@ -112,7 +112,8 @@ def _weigh_evidence(
     old["trust"][soundly_seen] += step * (reach(probes.points[soundly_seen]) < TRUSTED_WITHIN)
     old["missed"][matches.old] = 0
     old["stamp"][matches.old] = view.readings.stamp
-    missing = probes.shown & (~probes.on_glass | matches.contradicted)
+    missing = probes.shown & (probes.in_air | matches.contradicted)
+    missing[matches.old] = False
     if not missing.any():
         return missing
     unconfirmed = missing & ~is_confirmed(old)
@@ -127,7 +128,9 @@ def _weigh_evidence(
     return old["missed"] >= CLEAR_AFTER - 1e-6
 
 
-def _fuse(old: np.ndarray, sighting: Sighting, matches: Matches, ids: Indices) -> tuple[np.ndarray, Flags]:
+def _fuse(
+    old: np.ndarray, sighting: Sighting, matches: Matches, ids: Indices, view: View
+) -> tuple[np.ndarray, Flags]:
     """The fresh slats to keep, with what they inherit, and which old ones they replace."""
     fresh = sighting.slats.copy()
     row = sighting.slats["pane"]
@@ -143,6 +146,9 @@ def _fuse(old: np.ndarray, sighting: Sighting, matches: Matches, ids: Indices) -
     wanted = np.ones(len(fresh), bool)
     wanted[matches.fresh] = False
     wanted[heirs] = True
+    # A pane's rectangle may take in the opening below a transom.
+    probes = Probes.of(sighting.slats, view)
+    wanted &= probes.on_glass | ~probes.shown | (is_hidden(probes, view) & (view.depth is not None))
     replaced = np.zeros(len(old), bool)
-    replaced[elders] = True
+    replaced[elders[wanted[heirs]]] = True
     return fresh[wanted], replaced

@@ -83,6 +83,11 @@ class View:
         return min(float(heights[len(heights) // 20]), -0.3) if len(heights) else -np.inf
 
     @cached_property
+    def headroom(self) -> float:
+        """The z of the top of the vehicle's height band."""
+        return float(self.body[2, 3] + self.settings.band_top - self.level[2, 3])
+
+    @cached_property
     def gaze(self) -> float:
         """The rise per metre of the line of sight that is nearest to level, yet well inside the picture."""
         pitch = np.arcsin(np.clip(self.rotation[2, 2], -1, 1))

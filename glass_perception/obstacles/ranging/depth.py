@@ -221,7 +221,7 @@ def _own_plane(piece: Outline, ring: Ring, whole: Estimate | None, view: View) -
         return whole
     own = _fit(piece, ring, view)
     if own is None:
-        return whole if explained.sum() > 0.3 and fits else None
+        return whole if fits and (explained.sum() > 0.3 or not behind[piece.along(LOWER)].all()) else None
     own_score = _support(own.plane[None], ring)[0][0] @ weights
     agree = np.abs(piece.rays @ (own.plane - whole.plane)).max() < 2 * THICKNESS * (
         whole.plane @ piece.centre

@@ -37,9 +37,12 @@ class Estimate:
 
 
 def surer(outline: Outline, first: Estimate | None, second: Estimate | None) -> Estimate | None:
-    """Of two that agree, the more exact; of two that do not, the nearer."""
+    """Of two that agree, the more exact; of two that do not, the nearer, unless only it is in doubt."""
     if first is None or second is None:
         return first or second
     near, far = sorted((first, second), key=lambda each: each.depth(outline))
     agree = far.depth(outline) < near.depth(outline) * (1 + 2 * (near.error + far.error))
-    return far if agree and far.error < near.error else near
+    if not agree:
+        return far if far.is_sound and near.is_doubtful else near
+    best, other = (far, near) if far.error < near.error else (near, far)
+    return replace(best, is_doubtful=False) if other.is_sound else best

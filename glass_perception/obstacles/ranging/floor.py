@@ -3,7 +3,7 @@
 import numpy as np
 
 from glass_perception.arrays import Floats
-from glass_perception.obstacles.geometry import length
+from glass_perception.obstacles.geometry import bearing, length, reach
 from glass_perception.obstacles.outlines import LOWER, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
 from glass_perception.obstacles.view import View
@@ -11,7 +11,7 @@ from glass_perception.obstacles.view import View
 COLUMNS = 7
 OTHER_SURFACE = 0.17  # the difference in log colour between two surfaces
 PATCH = 6  # rows of floor to compare with
-HIGHEST_SILL = 1.6
+HIGHEST_RAIL, HIGHEST_SILL = 0.2, 1.6
 EDGE_ERROR = 1.0  # pixels
 WORST_ERROR = 0.35
 _LOG = np.log(np.arange(256) + 12, dtype=np.float32)
@@ -34,13 +34,30 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
     if contact is None and edge_drop <= 0:
         return None
     drop = edge_drop if contact is None else contact
-    if height * (1 - edge_drop / drop) > HIGHEST_SILL:
-        return None  # a transom, with the next room's wall below it
+    sill = height * (1 - edge_drop / drop)
+    if sill > HIGHEST_SILL or _lidar_passes_below(points * height / drop, sill - height, view):
+        return None  # not the wall below this glass
     # Where nothing shows below the glass, a rail of the floor's own colour may still be there.
     error = float(np.hypot(view.tilt_error, EDGE_ERROR * pixel)) / drop + (0.05 if contact is None else 0.02)
     if not edge.is_straight or outline.direction is None:
         error += 0.08
-    return Estimate(plane * drop / height, "floor", error) if error < WORST_ERROR else None
+    # What looks like a wall below the glass may be the next room's floor, from a doorway on.
+    return (
+        Estimate(plane * drop / height, "floor", error, is_doubtful=sill > HIGHEST_RAIL)
+        if error < WORST_ERROR
+        else None
+    )
+
+
+def _lidar_passes_below(points: Floats, edge_height: float, view: View) -> bool:
+    """Whether most beams that run below the pane's edge go on past its points."""
+    if view.returns is None:
+        return False
+    bearings, ends = bearing(view.returns), bearing(points)
+    below = view.returns[
+        (bearings > ends.min()) & (bearings < ends.max()) & (view.returns[:, 2] < edge_height - 0.03)
+    ]
+    return bool((reach(below) > 1.25 * reach(points).max()).sum() > len(below) / 2)
 
 
 def _floor_begins(points: Floats, drops: Floats, view: View) -> float | None:

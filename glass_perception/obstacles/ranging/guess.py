@@ -42,8 +42,7 @@ def nearest_plausible(outline: Outline, view: View, bound: Estimate | None) -> E
     edge = outline.lower_edge
     if view.knows_up and edge is not None and edge.elevation > CLEARLY_ABOVE and lowest > 0:
         # Below glass that ends overhead there is a wall, which other sensors see, or a way through.
-        headroom = view.body[2, 3] + settings.band_top - view.level[2, 3]
-        depth = max(depth, 1.1 * headroom / lowest)
+        depth = max(depth, 1.1 * view.headroom / lowest)
     if view.camera_height is not None and lowest < 0:
         depth = min(depth, view.camera_height / -lowest)
     proven = 0.0 if bound is None else bound.depth(outline)

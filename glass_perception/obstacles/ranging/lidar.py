@@ -28,12 +28,13 @@ def range_by_lidar(outline: Outline, view: View, by_camera: Estimate | None) -> 
     found = np.array([post for post in posts if post is not None and _fits(post, outline, by_camera)])
     if not len(found):
         return None
+    is_doubtful = by_camera is None or not by_camera.is_sound or outline.direction is None
     depths = found @ outline.unit_plane
     if len(found) == 2 and (outline.direction is None or depths.min() > (1 - SAME_PLANE) * depths.max()):
         is_wide = left - right > 2 * BESIDE
         plane = vertical_plane(found, np.ones(2)) if is_wide else outline.unit_plane / depths.min()
-        return Estimate(plane, "lidar", 0.02, is_doubtful=by_camera is None)
-    return through_post(outline, found[depths.argmin()], "lidar", 0.04, is_doubtful=by_camera is None)
+        return Estimate(plane, "lidar", 0.02, is_doubtful=is_doubtful)
+    return through_post(outline, found[depths.argmin()], "lidar", 0.04, is_doubtful=is_doubtful)
 
 
 def _wall_below(outline: Outline, view: View, returns: Floats) -> Estimate | None:
@@ -73,5 +74,5 @@ def _fits(post: Floats, outline: Outline, by_camera: Estimate | None) -> bool:
     if by_camera is None or not by_camera.is_ranged:
         return True
     ratio, slack = float(post @ by_camera.plane), 0.08 + 2 * by_camera.error
-    is_sure = outline.lower_edge is not None and outline.lower_edge.is_straight
+    is_sure = not by_camera.is_doubtful and outline.lower_edge is not None and outline.lower_edge.is_straight
     return ratio < 1 + slack and (ratio > 1 / (1 + slack) or not is_sure)

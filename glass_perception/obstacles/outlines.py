@@ -149,12 +149,13 @@ def _trace(contour: np.ndarray, area: float, view: View) -> Outline:
     corner_rays, rays = rays[: len(corners)], rays[len(corners) :]
     bearings, elevations = bearing(corner_rays), np.arctan2(corner_rays[:, 2], reach(corner_rays))
     leftward, upward = bearings[following] - bearings, elevations[following] - elevations
-    is_upright = np.abs(leftward) < 0.2 * np.abs(upward)
-    sides = np.where(is_upright, np.where(upward < 0, LEFT, RIGHT), np.where(leftward < 0, LOWER, UPPER))
-
     last = (view.camera.width - 1 - BORDER, view.camera.height - 1 - BORDER)
-    at_border = (pixels <= BORDER) | (pixels >= last)
+    at_border = ((pixels <= BORDER) & (outward < -0.5)) | ((pixels >= last) & (outward > 0.5))
     cut = at_border[:, 0] | at_border[:, 1]
+    is_cut = np.bincount(edge, cut) > counts / 2
+    # A level edge may be steep in the picture. The picture's own edges slant when the camera tilts.
+    is_upright = np.abs(leftward) < np.where(is_cut, 1, 0.2) * np.abs(upward)
+    sides = np.where(is_upright, np.where(upward < 0, LEFT, RIGHT), np.where(leftward < 0, LOWER, UPPER))
     on_hull = np.ones(len(starts), bool)
     if len(starts) > 4:
         hull = cv2.convexHull(contour)
@@ -164,10 +165,9 @@ def _trace(contour: np.ndarray, area: float, view: View) -> Outline:
         )
     pieces: tuple[Flags, ...] = ()
     if (sides == LOWER).sum() > 1:
-        is_cut = np.bincount(edge, cut) > counts / 2
         bounds = _piece_bounds(bearings, elevations, sides == LOWER, is_cut)
         # An upright edge belongs to the piece on its glass side.
-        inward = np.array([0, 0, -1, 1])[sides[edge]] * NARROWEST_PIECE / 2
+        inward = np.array([0, 0, -1, 1])[sides[edge]] * NARROWEST_PIECE / 4
         number = np.searchsorted(bounds, bearing(rays) + inward)
         pieces = tuple(number == each for each in np.unique(number)[::-1]) if len(bounds) else ()
     return Outline(pixels, outward, rays, sides[edge], cut, on_hull[edge], pieces)
@@ -181,7 +181,11 @@ def _piece_bounds(bearings: Floats, elevations: Floats, is_lower: Flags, is_cut:
         before, after = index - 1, (index + 1) % count
         # An edge that runs out of the picture goes on below it.
         runs_on = is_cut[index] and any(is_lower[each] and not is_cut[each] for each in (before, after))
-        if bearings[index] - bearings[after] >= NARROWEST_PIECE or runs_on:
+        step = max(
+            elevations[index] - elevations[before], elevations[after] - elevations[(after + 1) % count]
+        )
+        narrowest = NARROWEST_PIECE / 3 if step > 2 * NARROWEST_PIECE else NARROWEST_PIECE
+        if bearings[index] - bearings[after] >= narrowest or runs_on:
             edges.append(
                 (bearings[after], bearings[index], elevations[index] + elevations[after], runs_on, index)
             )

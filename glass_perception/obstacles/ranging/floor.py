@@ -3,15 +3,17 @@
 import numpy as np
 
 from glass_perception.arrays import Floats
-from glass_perception.obstacles.geometry import bearing, length, reach
-from glass_perception.obstacles.outlines import LOWER, Outline
+from glass_perception.obstacles.geometry import bearing, length, on_plane, reach
+from glass_perception.obstacles.outlines import LOWER, UPPER, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
 from glass_perception.obstacles.view import View
 
 COLUMNS = 7
 OTHER_SURFACE = 0.17  # the difference in log colour between two surfaces
 PATCH = 6  # rows of floor to compare with
-HIGHEST_RAIL, HIGHEST_SILL = 0.2, 1.6
+HIGHEST_RAIL, LOWEST_SILL, HIGHEST_SILL = 0.2, 0.65, 1.6
+UNSEEN_RAIL = 0.05
+USUAL_TOPS = (1.7, 3.3)
 EDGE_ERROR = 1.0  # pixels
 WORST_ERROR = 0.35
 _LOG = np.log(np.arange(256) + 12, dtype=np.float32)
@@ -30,23 +32,43 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
     edge_drop = -float(points[:, 2].sum()) / COLUMNS
     pixel = 1 / view.camera.fy
     drops = max(edge_drop, 0) + pixel * np.arange(0.5, view.camera.height)
-    contact = _floor_begins(points, drops, view)
-    if contact is None and edge_drop <= 0:
+    contacts = _floor_ends(points, drops, OTHER_SURFACE, view)
+    unseen_rail = edge_drop * height / max(height - UNSEEN_RAIL, height / 2)
+    if edge_drop > 0 and not any(drop < edge_drop * (1 + HIGHEST_RAIL / height) for drop in contacts):
+        # A rail may have nearly the floor's colour, or quite.
+        close_by = drops[: int(edge_drop * HIGHEST_RAIL / height / pixel) + PATCH + 2]
+        faint = [
+            drop for drop in _floor_ends(points, close_by, OTHER_SURFACE / 3, view) if drop > unseen_rail
+        ]
+        contacts += faint or [unseen_rail]
+    highest = float(on_plane(plane, outline.rays)[:, 2].max())
+    options = []
+    for drop in contacts:
+        sill, top = height * (1 - edge_drop / drop), height * (1 + highest / drop)
+        if sill < HIGHEST_SILL and not _lidar_passes_below(points * height / drop, sill - height, view):
+            options.append((_oddity(sill, top, outline.is_cut(UPPER)), -drop, sill))
+    if not options:
         return None
-    drop = edge_drop if contact is None else contact
-    sill = height * (1 - edge_drop / drop)
-    if sill > HIGHEST_SILL or _lidar_passes_below(points * height / drop, sill - height, view):
-        return None  # not the wall below this glass
-    # Where nothing shows below the glass, a rail of the floor's own colour may still be there.
-    error = float(np.hypot(view.tilt_error, EDGE_ERROR * pixel)) / drop + (0.05 if contact is None else 0.02)
+    # The floor may also change at a doorway, so take the nearest line that gives a pane of a likely shape.
+    oddity, drop, sill = min(options)
+    drop = -drop
+    error = float(np.hypot(view.tilt_error, EDGE_ERROR * pixel)) / drop + (
+        0.06 if drop == unseen_rail else 0.02
+    )
     if not edge.is_straight or outline.direction is None:
         error += 0.08
-    # What looks like a wall below the glass may be the next room's floor, from a doorway on.
+    is_doubtful = oddity > 0 or sill > HIGHEST_RAIL
     return (
-        Estimate(plane * drop / height, "floor", error, is_doubtful=sill > HIGHEST_RAIL)
+        Estimate(plane * drop / height, "floor", error, is_doubtful=is_doubtful)
         if error < WORST_ERROR
         else None
     )
+
+
+def _oddity(sill: float, top: float, goes_higher: bool) -> int:
+    """How unlike the usual doors, walls and windows a pane between these heights is."""
+    is_odd_top = top > USUAL_TOPS[1] or (top < USUAL_TOPS[0] and not goes_higher)
+    return (HIGHEST_RAIL < sill < LOWEST_SILL) + 2 * is_odd_top
 
 
 def _lidar_passes_below(points: Floats, edge_height: float, view: View) -> bool:
@@ -60,21 +82,25 @@ def _lidar_passes_below(points: Floats, edge_height: float, view: View) -> bool:
     return bool((reach(below) > 1.25 * reach(points).max()).sum() > len(below) / 2)
 
 
-def _floor_begins(points: Floats, drops: Floats, view: View) -> float | None:
-    """The drop of the nearest line with floor before it and something else all the way up to the glass."""
+def _floor_ends(points: Floats, drops: Floats, contrast: float, view: View) -> list[float]:
+    """The drops of the lines with one surface before them, and others all the way up to the glass."""
     grid = np.empty((len(drops), COLUMNS, 3))
     grid[..., :2], grid[..., 2] = points[:, :2], -drops[:, None]
     pixels, shown = view.project(grid)
     rows = int(np.argmin(np.append(shown.sum(axis=1) > COLUMNS // 2, False)))
     if rows <= PATCH + 1:
-        return None
+        return []
     # The median across the columns passes over chair legs and the joints between tiles.
-    colours = _LOG[np.sort(view.look_up(view.rgb, pixels[:rows]), axis=1)[:, COLUMNS // 2]]
+    samples = view.look_up(view.rgb, pixels[:rows])
+    colours = _LOG[np.sort(samples, axis=1)[:, COLUMNS // 2]]
     steps = length(colours[2:] - colours[:-2])[: rows - PATCH - 1]
-    for row in (np.flatnonzero(steps > OTHER_SURFACE) + 1)[::-1][:40].tolist():
+    ends: list[float] = []
+    for row in (np.flatnonzero(steps > contrast) + 1)[::-1][:40].tolist():
+        if ends and drops[row + 2] > ends[-1]:
+            continue
         floor = np.sort(colours[row + 1 : row + 1 + PATCH], axis=0)[PATCH // 2]
         differs = length(colours[: row + 1] - floor)
-        if (differs[:row] > OTHER_SURFACE).sum() >= 0.85 * row:
+        if (differs[:row] > contrast).sum() >= 0.85 * row:
             blend = min(1.0, float(differs[row] / max(differs[row - 1], 1e-6)))
-            return float(drops[row] + (blend - 0.5) * (drops[1] - drops[0]))
-    return None
+            ends.append(float(drops[row] + (blend - 0.5) * (drops[1] - drops[0])))
+    return ends

@@ -2,6 +2,7 @@
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -23,6 +24,7 @@ from glass_perception.training.loop import train
 from glass_perception.training.scores import score, tally_detector
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+MIXED = replace(TOY_RECIPE, mixed_precision=True)
 
 
 @pytest.fixture(scope="module")
@@ -84,11 +86,11 @@ def test_a_graphed_step_equals_a_plain_one():
     torch.manual_seed(0)
     plain = GdnetB(TOY_NETWORK).cuda()
     graphed = copy.deepcopy(plain)
-    graphed_gradients = GraphedGradients(graphed, TOY_RECIPE)
+    graphed_gradients = GraphedGradients(graphed, MIXED)
     for _ in range(2):
         pixels = torch.randint(0, 256, (4, 64, 96, 3), dtype=torch.uint8, device="cuda")
         masks = (pixels[..., 0] > 128).to(torch.uint8) * 255
-        expected = Gradients(plain, TOY_RECIPE)(pixels, masks).item()
+        expected = Gradients(plain, MIXED)(pixels, masks).item()
         assert graphed_gradients(pixels, masks).item() == pytest.approx(expected, rel=1e-2)
     assert torch.allclose(graphed.heads[-1].weight.grad, plain.heads[-1].weight.grad, rtol=0.05, atol=0.01)
     for ours, theirs in zip(graphed.buffers(), plain.buffers(), strict=True):
@@ -109,6 +111,6 @@ def test_a_full_gpu_is_one_line(toy_model, detector):
 
 
 def test_training_resumes_and_learns_on_the_gpu(toy_data, tmp_path):
-    train_one_step(TOY_RECIPE, toy_data, tmp_path, "cuda:0")
-    model = train(TOY_RECIPE, toy_data, tmp_path, "cuda:0")
+    train_one_step(MIXED, toy_data, tmp_path, "cuda:0")
+    model = train(MIXED, toy_data, tmp_path, "cuda:0")
     assert score(tally_detector(GlassDetector(model), labelled_photos(toy_data / "val")))["iou"] > 80

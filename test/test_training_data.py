@@ -12,8 +12,9 @@ from glass_perception.sensors.photos import read_photo
 from glass_perception.training import photo_set
 from glass_perception.training.labels import read_pair
 from glass_perception.training.photo_set import PhotoSet
-from glass_perception.training.recipe import read_recipe
+from glass_perception.training.recipe import Augmentation, read_recipe
 from glass_perception.training.samples import Samples
+from glass_perception.training.team import Team
 
 PLAIN = replace(TOY_RECIPE, calibrate=False)
 
@@ -115,6 +116,15 @@ def test_soft_masks_are_cut_at_half_only_where_the_recipe_says_so(tmp_path):
         read_pair(photo, mask)
     assert np.array_equal(read_pair(photo, mask, soft=True)[1], 255 * (ramp >= 128))
     assert np.array_equal(read_pair(photo, save(ramp // 128, mask), soft=True)[1], 255 * (ramp >= 128))
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
+def test_a_gpus_workers_give_each_process_its_share_of_the_same_batches(toy_data):
+    recipe = replace(PLAIN, epochs=2, augmentation=Augmentation(0.3, 0.4, 0.5, 0.3, 0.8))
+    whole = Samples(toy_data, recipe).batches(3)
+    shares = Samples(toy_data, recipe, Team("cuda:0", rank=1, size=2)).batches(3)
+    for batch, share in zip(whole, shares, strict=True):
+        assert all(np.array_equal(all_[1::2], own) for all_, own in zip(batch, share, strict=True))
 
 
 def test_samples_are_the_same_from_memory_and_from_disk(toy_data, monkeypatch):

@@ -25,8 +25,7 @@ from glass_perception.pipeline import Pipeline
 from glass_perception.resizing import resize_like
 from glass_perception.sensors.masks import read_mask
 from glass_perception.sensors.photos import read_photo
-from glass_perception.training.labels import _read_soft_mask as read_soft_mask
-from glass_perception.training.labels import by_stem, labelled_photos, read_pair
+from glass_perception.training.labels import by_stem, labelled_photos, read_pair, read_soft_mask
 from glass_perception.training.scores import Scores
 
 Item = TypeVar("Item")

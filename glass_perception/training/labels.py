@@ -10,7 +10,6 @@ from PIL import Image, ImageOps
 from glass_perception.arrays import Grey, Rgb
 from glass_perception.errors import GlassError
 from glass_perception.sensors.masks import BACKGROUND, GLASS, read_mask
-from glass_perception.sensors.masks import UNSURE as UNSURE
 from glass_perception.sensors.photos import list_photos, read_photo
 from glass_perception.training.layouts import find_pictures, list_pictures
 
@@ -28,8 +27,8 @@ class BadFilesError(GlassError):
 
 
 def read_pair(photo: Path, mask: Path, soft: bool = False) -> tuple[Rgb, Grey]:
-    """Both upright. A `soft` mask may have any grey levels, and is cut at half."""
-    rgb, labels = read_photo(photo), (_read_soft_mask if soft else read_mask)(mask)
+    """Both upright."""
+    rgb, labels = read_photo(photo), (read_soft_mask if soft else read_mask)(mask)
     if rgb.shape[:2] != labels.shape and is_sideways(photo, mask):
         turned = Image.fromarray(labels)
         turned.getexif()[_ORIENTATION] = _orientation(photo)[0]
@@ -71,13 +70,6 @@ def match(photos: Iterable[Path], masks: Iterable[Path]) -> tuple[list[Pair], li
     return [(path, right[stem]) for stem, path in left.items() if stem in right], problems
 
 
-def pair_by_stem(pictures: Path, masks: Path) -> list[Pair]:
-    pairs, problems = match(list_pictures(pictures), list_pictures(masks))
-    if problems:
-        raise BadFilesError(problems)
-    return pairs
-
-
 def by_stem(folder: Path) -> dict[str, Path]:
     problems: list[str] = []
     found = _index(list_pictures(folder), problems)
@@ -94,7 +86,8 @@ def _index(paths: Iterable[Path], problems: list[str]) -> dict[str, Path]:
     return found
 
 
-def _read_soft_mask(path: Path) -> Grey:
+def read_soft_mask(path: Path) -> Grey:
+    """Grey levels are cut at half; any other mask is read as usual."""
     rgb = read_photo(path)
     if rgb.min() < 128 <= rgb.max() and (rgb == rgb[..., :1]).all():
         return np.where(rgb[..., 0] >= 128, GLASS, BACKGROUND).astype(np.uint8)

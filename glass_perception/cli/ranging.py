@@ -9,7 +9,7 @@ from typing import Any
 
 from glass_perception.arrays import Grey, Rgb
 from glass_perception.errors import GlassError
-from glass_perception.obstacles.settings import ObstacleSettings
+from glass_perception.obstacles.settings import ObstacleSettings, usual_band
 from glass_perception.sensors.bag_topics import Topics
 from glass_perception.sensors.calibration import camera_from_info, read_camera_info, same_shape
 from glass_perception.sensors.camera import Camera
@@ -21,7 +21,6 @@ from glass_perception.sensors.poses import link_pose, mount_pose
 from glass_perception.sensors.readings import DepthImage, Readings
 from glass_perception.sensors.rig import Rig
 
-FLYING_BAND = (-0.5, 0.5)
 _TURNED_ON_A_SIDE = (5, 6, 7, 8)  # EXIF orientations
 _TURN_ADVICE = "save the photo, its calibration and its depth the same way up, with no EXIF rotation"
 
@@ -148,10 +147,7 @@ def _rig(args: argparse.Namespace) -> Rig:
 
 def _settings(args: argparse.Namespace) -> ObstacleSettings:
     flying = args.vehicle == "drone"
-    on_the_ground = [
-        args.floor_height + at for at in (ObstacleSettings.band_bottom, ObstacleSettings.band_top)
-    ]
-    bottom, top = args.height_band or (FLYING_BAND if flying else on_the_ground)
+    bottom, top = args.height_band or usual_band(flying, args.floor_height)
     if bottom >= top:
         raise GlassError("--height-band takes the bottom first, and then a higher top")
     return ObstacleSettings(flying=flying, floor_height=args.floor_height, band_bottom=bottom, band_top=top)

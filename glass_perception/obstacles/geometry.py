@@ -36,7 +36,7 @@ def bearing(vectors: Floats) -> Floats:
 
 def reach(vectors: Floats) -> Floats:
     """The horizontal length."""
-    return length(vectors[..., :2])
+    return np.hypot(vectors[..., 0], vectors[..., 1])
 
 
 def middle(values: Floats) -> float:

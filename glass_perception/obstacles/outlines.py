@@ -41,12 +41,8 @@ class Outline:
     pieces: tuple[Flags, ...] = ()  # where the lower edge bends or steps: each piece's points, left to right
 
     def part(self, chosen: Flags) -> "Outline":
-        return Outline(
-            *(
-                each[chosen]
-                for each in (self.pixels, self.outward, self.rays, self.side, self.cut, self.convex)
-            )
-        )
+        pixels, outward, rays = self.pixels[chosen], self.outward[chosen], self.rays[chosen]
+        return Outline(pixels, outward, rays, self.side[chosen], self.cut[chosen], self.convex[chosen])
 
     def split(self) -> list["Outline"]:
         return [self.part(piece) for piece in self.pieces] or [self]

@@ -16,3 +16,10 @@ class ObstacleSettings:
     grid_resolution: float = 0.05  # the grid reaches `max_range` each way
     # Boxes (x_min, y_min, x_max, y_max) in the odometry frame, inside which glass is no obstacle.
     pass_through: tuple[tuple[float, float, float, float], ...] = ()
+
+
+def usual_band(flying: bool, floor_height: float = 0.0) -> tuple[float, float]:
+    """The bottom and top of a vehicle's height band, unless its user says otherwise."""
+    if flying:
+        return -0.5, 0.5
+    return floor_height + ObstacleSettings.band_bottom, floor_height + ObstacleSettings.band_top

@@ -9,11 +9,12 @@ from glass_perception.obstacles.view import View
 
 STATED_ERROR = np.radians(1.0)  # of a mount as its user measured it
 LEAST_ERROR = np.radians(0.15)  # what is left however many lines agree: the lens, and a rocking robot
+SETTLED_ERROR = np.radians(0.35)  # from which the costly search for lines runs less often
 LINE_ERROR = 0.7  # pixels, at a line's ends
 MOST_LEAN = np.radians(3.0)
 PERIOD, MEMORY = 0.5, 0.9  # seconds between pictures looked at; the weight left to those before
 PICTURE_SIZE = 320
-BAND = 24  # rows over which a line is followed at each end
+SHORTEST_LINE = 24
 
 
 class TiltCorrection:
@@ -33,7 +34,7 @@ class TiltCorrection:
 
     def learn(self, view: View) -> None:
         """`view` has the mount as its user stated it."""
-        if abs(view.readings.stamp - self._stamp) < PERIOD:
+        if abs(view.readings.stamp - self._stamp) < (PERIOD if self.error > SETTLED_ERROR else 5 * PERIOD):
             return
         self._stamp = view.readings.stamp
         first, second = _line_ends(view)
@@ -65,10 +66,9 @@ class TiltCorrection:
 def _line_ends(view: View) -> Floats:
     """Rays (2, n, 3) through the two ends of each long, straight line."""
     camera = view.camera.within(PICTURE_SIZE)
-    stride = max(1, view.rgb.shape[1] // (2 * camera.width))
-    grey = cv2.cvtColor(view.rgb, cv2.COLOR_RGB2GRAY) if stride == 1 else view.rgb[..., 1]
+    grey = cv2.cvtColor(view.rgb, cv2.COLOR_RGB2GRAY)
     small = cv2.resize(grey, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
     lines = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE).detect(small)[0]
     ends = np.zeros((0, 2, 2)) if lines is None else lines.reshape(-1, 2, 2).astype(np.float64)
-    ends = ends[length(ends[:, 1] - ends[:, 0]) > BAND]
+    ends = ends[length(ends[:, 1] - ends[:, 0]) > SHORTEST_LINE]
     return camera.rays(ends.transpose(1, 0, 2)) @ view.rotation.T

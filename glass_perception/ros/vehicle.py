@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from glass_perception.arrays import Pose
 from glass_perception.errors import GlassError
-from glass_perception.obstacles.settings import ObstacleSettings
+from glass_perception.obstacles.settings import ObstacleSettings, usual_band
 from glass_perception.ros.parameters import Parameters
 from glass_perception.ros.zones import Box
 from glass_perception.sensors.poses import link_pose, mount_pose
 from glass_perception.sensors.rig import Rig, frame_name
 
-DRONE_BAND = (-0.5, 0.5)
 MOST_CELLS_ACROSS = 2000
 
 
@@ -43,8 +42,7 @@ def _settings(parameters: Parameters) -> ObstacleSettings:
     if parameters.grid_resolution < (finest := 2 * parameters.max_range / MOST_CELLS_ACROSS):
         raise GlassError(f"grid_resolution must be at least {finest:g} for this max_range")
     flying, floor = parameters.vehicle == "drone", parameters.floor_height
-    above_floor = (floor + ObstacleSettings.band_bottom, floor + ObstacleSettings.band_top)
-    band = _numbers(parameters, "height_band") or (DRONE_BAND if flying else above_floor)
+    band = _numbers(parameters, "height_band") or usual_band(flying, floor)
     if len(band) != 2 or band[0] >= band[1]:
         raise GlassError(f"height_band must be [bottom, top] with the bottom lower, not {list(band)}")
     if not flying and band[1] <= floor:

@@ -6,7 +6,7 @@ import numpy as np
 
 from glass_perception.arrays import Floats, Metres, Pose
 from glass_perception.obstacles.flight import autopilot_ranges
-from glass_perception.obstacles.settings import ObstacleSettings
+from glass_perception.obstacles.settings import ObstacleSettings, usual_band
 from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.simulation.building import Building
 from glass_perception.simulation.planning import bearing_along
@@ -14,6 +14,7 @@ from glass_perception.simulation.px4 import CollisionPrevention
 from glass_perception.simulation.sensors import body_pose
 from glass_perception.simulation.vehicle import STEP, Told, Vehicle, is_due
 
+BAND = usual_band(flying=True)
 GRAVITY = 9.81
 TURN_RATE = 1.2
 WIDEST_BEARING = np.radians(25)  # the pilot turns first, so as to fly where the camera looks
@@ -23,7 +24,7 @@ PATIENCE = 15.0  # seconds without a path
 
 class Drone(Vehicle):
     sensor_sets = ("depth", "camera")
-    settings = ObstacleSettings(flying=True, band_bottom=-0.5, band_top=0.5)
+    settings = ObstacleSettings(flying=True, band_bottom=BAND[0], band_top=BAND[1])
     radius, heights, altitude = 0.22, (1.05, 1.35), 1.2
     camera_place, lidar_height = (0.1, 0.0, 0.0), 0.05
 

@@ -14,7 +14,7 @@ from glass_perception.obstacles.ranging.motion import Trail
 from glass_perception.obstacles.ranging.recall import range_by_recall
 from glass_perception.obstacles.view import View
 
-GOOD_ENOUGH = 0.1
+GOOD_ENOUGH, NEEDS_NO_CHECK = 0.1, 0.06  # errors below which slower methods are not tried
 
 
 def range_region(
@@ -24,7 +24,9 @@ def range_region(
     for outline, by_depth in range_by_depth(region, view):
         best = by_depth
         if best is None or best.error > GOOD_ENOUGH:
-            by_camera = surer(outline, range_by_floor(outline, view), trail.range_by_motion(outline, view))
+            by_camera = range_by_floor(outline, view)
+            if by_camera is None or by_camera.is_doubtful or by_camera.error > NEEDS_NO_CHECK:
+                by_camera = surer(outline, by_camera, trail.range_by_motion(outline, view))
             best = surer(outline, best, range_by_lidar(outline, view, by_camera) or by_camera)
         if best is None or not best.is_sound:
             best = surer(outline, best, range_by_recall(outline, view, slats))

@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV_PYTHON := .venv/bin/python
 COLCON := $(VENV_PYTHON) -m colcon
 
-.PHONY: setup simulation model build demo lint test clean
+.PHONY: setup simulation extras model build demo lint test clean
 
 # The system's packages stay visible, so that a sourced ROS and a Jetson's own torch are used.
 .venv/bin/pip:
@@ -16,6 +16,11 @@ setup: .venv/bin/pip
 # A robot needs no renderer, so `setup` leaves it out.
 simulation: setup
 	@$(VENV_PYTHON) -u scripts/setup_venv.py simulation
+
+# With these, no test skips for want of a library from PyPI.
+extras: simulation
+	@$(VENV_PYTHON) -u scripts/setup_venv.py evaluation
+	@$(VENV_PYTHON) -u scripts/setup_venv.py training
 
 model: setup
 	.venv/bin/glass fetch
@@ -33,7 +38,7 @@ lint: setup
 	$(VENV_PYTHON) -m mypy
 
 # `colcon test` succeeds even when tests fail; `colcon test-result` gives the verdict.
-test: simulation lint build model
+test: extras lint build model
 	bash scripts/setup_cv_bridge.sh
 	source install/setup.bash && $(COLCON) test --event-handlers console_direct+
 	$(COLCON) test-result --verbose

@@ -13,6 +13,8 @@ VENV = Path(sys.prefix)
 TOOLS, ROS_WHEELS = ROOT / "requirements/tools.txt", ROOT / "requirements/ros-wheels.txt"
 # By module. A Jetson has builds of these for its GPU, which PyPI's would hide.
 PLATFORM_PACKAGES = {"torch": "torch", "torchvision": "torchvision>=0.15", "cv2": "opencv-python-headless<5"}
+# By extra. Its own requirements would add a second OpenCV and cap NumPy.
+WITHOUT_DEPENDENCIES = {"evaluation": "pysodmetrics==1.6.2"}
 
 
 def comes_from_outside(module: str) -> bool:
@@ -92,6 +94,8 @@ def main(extra: str = "") -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
         print(*constraints(provided), sep="\n", file=file, flush=True)
         pip_install(f"--constraint={file.name}", *requirements(provided, extra))
+    if extra in WITHOUT_DEPENDENCIES:
+        pip_install("--no-deps", WITHOUT_DEPENDENCIES[extra])
     evaluate("cv2, rclpy, timm", "'ok'")
     stamp.write_text(fingerprint())
 

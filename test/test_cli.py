@@ -100,6 +100,9 @@ def test_doctor_says_what_to_install():
     result = run_without_libraries("doctor")
     assert (result.returncode, result.stderr) == (1, "")
     assert "torch is not installed" in result.stdout and "pip install pillow" in result.stdout
+    assert all(
+        f"{name} is not installed; only" in result.stdout for name in ("matplotlib", "numba", "mitsuba")
+    )
 
 
 def test_doctor_fails_on_a_damaged_model(tmp_path, capsys):

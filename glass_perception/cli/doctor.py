@@ -54,6 +54,12 @@ LIBRARIES = (
     Library("openvino", "openvino", only_for="detecting on the CPU"),
     Library("rosbags", "rosbags", only_for="reading bags"),
 )
+# They are only looked for, since they are slow to load and a robot needs none.
+EXTRAS = (
+    Library("matplotlib", "matplotlib", only_for="`glass evaluate --out`"),
+    Library("numba", "numba", only_for="`glass simulate`"),
+    Library("mitsuba", "mitsuba", only_for="`glass simulate --masks network`"),
+)
 JETSON_RELEASE = Path("/etc/nv_tegra_release")
 JETPACK_MODULES = ("torch", "torchvision", "cv2")
 
@@ -75,6 +81,7 @@ def run(args: argparse.Namespace) -> int:
 
     show(_interpreter())
     show(*_libraries())
+    show(*_extras())
     show(_ros())
     show(_gpu())
     if failed:
@@ -101,6 +108,12 @@ def _libraries() -> Iterator[Finding]:
     if versions:
         yield Finding("Libraries", ", ".join(versions))
     yield from problems
+
+
+def _extras() -> Iterator[Finding]:
+    for library in EXTRAS:
+        state = "installed" if importlib.util.find_spec(library.module) else "not installed"
+        yield Finding("Optional", f"{library.package} is {state}; only {library.only_for} needs it")
 
 
 def _load(library: Library) -> ModuleType:

@@ -1,6 +1,7 @@
 """What `make setup` asks pip for, on each kind of machine."""
 
 import importlib.util
+import re
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,12 @@ def test_jetson_keeps_its_torch_opencv_ros_and_numpy_1():
         "numpy==1.*",
         "pytest<8",
     ]
+
+
+def test_make_test_installs_every_extra():
+    asked = re.findall(r"setup_venv.py (\w+)", (setup_venv.ROOT / "Makefile").read_text())
+    extras = re.findall(r'"(\w+)": \["', (setup_venv.ROOT / "setup.py").read_text())
+    assert {*asked, "test"} == set(extras)
 
 
 def test_module_on_the_python_path_counts_as_provided(tmp_path, monkeypatch):

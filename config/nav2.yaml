@@ -49,7 +49,7 @@ global_costmap:
           obstacle_max_range: 5.0
           expected_update_rate: 1.0
         glass_scan:
-          topic: /glass/scan
+          topic: /glass/clearing
           data_type: LaserScan
           marking: false
           clearing: true

@@ -26,11 +26,17 @@ def test_glass_has_a_layer_that_no_lidar_clears_and_that_is_inflated(costmap):
     layer = costmap["glass_layer"]
     assert costmap["plugins"][-2:] == ["glass_layer", "inflation_layer"]
     assert (layer["plugin"], layer["combination_method"]) == ("nav2_costmap_2d::ObstacleLayer", 1)
-    assert sources(layer).keys() == {"/glass/points", "/glass/scan"}
+    assert all(topic.startswith("/glass/") for topic in sources(layer))
+
+
+def test_costmap_that_tracks_unknown_space_is_cleared_by_rays_that_end_at_walls():
+    layer = NAV2["global_costmap"]["global_costmap"]["ros__parameters"]["glass_layer"]
+    assert [topic for topic, source in sources(layer).items() if source["clearing"]] == ["/glass/clearing"]
 
 
 def test_points_mark_all_that_the_scan_clears(costmap):
-    points, scan = map(sources(costmap["glass_layer"]).get, ["/glass/points", "/glass/scan"])
+    points, scan = sources(costmap["glass_layer"]).values()
+    assert points["topic"] == "/glass/points"
     assert (points["data_type"], points["marking"], points["clearing"]) == ("PointCloud2", True, False)
     assert (scan["data_type"], scan["marking"], scan["clearing"]) == ("LaserScan", False, True)
     assert scan["inf_is_valid"]

@@ -13,6 +13,7 @@ from visualization_msgs.msg import MarkerArray
 from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.pipeline import Detection
 from glass_perception.ros.messages import (
+    clearing_message,
     image_message,
     markers_message,
     occupancy_message,
@@ -29,7 +30,11 @@ PICTURES = {
     OVERLAY: attrgetter("overlay"),
 }
 # In order of urgency: robots act on the first, and people look at the last.
-IN_BODY_FRAME = {"glass/points": (PointCloud2, points_message), "glass/scan": (LaserScan, scan_message)}
+IN_BODY_FRAME = {
+    "glass/points": (PointCloud2, points_message),
+    "glass/scan": (LaserScan, scan_message),
+    "glass/clearing": (LaserScan, clearing_message),
+}
 IN_ODOMETRY_FRAME = {
     "glass/occupancy": (OccupancyGrid, occupancy_message),
     "glass/markers": (MarkerArray, markers_message),

@@ -19,6 +19,7 @@ ARGUMENTS = {
     "depth": ("", "A depth topic, raw or compressedDepth."),
     "scan": ("", "A 2D lidar's topic; by default scan."),
     "odom": ("", "An Odometry topic, to use instead of tf; by default odom, where tf has no pose."),
+    "tf": ("", "The tf topic, for a robot whose tree is in a namespace; by default /tf."),
     "camera_mount": ("", "x,y,z,roll,pitch,yaw of the camera on the body, where tf does not have it."),
     "vehicle": ("", "ground or drone."),
     "glass_only": ("", "true lets a drone fly with no other range sensor."),
@@ -58,6 +59,11 @@ def remappings(context: LaunchContext) -> list[tuple[str, str]]:
     return [(topic, to) for topic, name in topics.items() if (to := context.launch_configurations[name])]
 
 
+def tf_remappings(context: LaunchContext) -> list[tuple[str, str]]:
+    tf = context.launch_configurations["tf"]
+    return [("/tf", tf), ("/tf_static", f"{tf}_static")] if tf else []
+
+
 def params_files(context: LaunchContext) -> list[Path]:
     if not (name := context.launch_configurations["params_file"]):
         return []
@@ -73,7 +79,7 @@ def nodes(context: LaunchContext) -> list[Action]:
         executable="glass_detector",
         name="glass_detector",
         namespace=LaunchConfiguration("namespace"),
-        remappings=remappings(context),
+        remappings=remappings(context) + tf_remappings(context),
         parameters=[
             *params_files(context),
             *given(context, model=str, device=str, vehicle=str, glass_only=bool, use_sim_time=bool),
@@ -86,6 +92,7 @@ def nodes(context: LaunchContext) -> list[Action]:
         package="rviz2",
         executable="rviz2",
         namespace=LaunchConfiguration("namespace"),
+        remappings=tf_remappings(context),
         arguments=[
             "-d",
             PathJoinSubstitution([FindPackageShare("glass_perception"), "config", "glass.rviz"]),

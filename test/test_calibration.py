@@ -8,7 +8,7 @@ import pytest
 from sensor_messages import CAMERA, camera_info, roi
 
 from glass_perception import GlassError
-from glass_perception.sensors.calibration import camera_from_info, is_rectified, read_camera
+from glass_perception.sensors.calibration import camera_from_info, is_rectified, read_camera_info
 
 LENS = replace(CAMERA, distortion=(-0.2, 0.05, 1e-05, 0.0, 0.0))
 RECTIFIED = replace(CAMERA, fx=100.0, fy=100.0, cx=80.0)
@@ -102,7 +102,7 @@ def test_rectified_topics_are_known_by_name():
 )
 def test_calibration_files_as_people_save_them(tmp_path, content):
     (tmp_path / "a.yaml").write_bytes(content)
-    assert read_camera(tmp_path / "a.yaml", 160, 120) == LENS
+    assert camera_from_info(read_camera_info(tmp_path / "a.yaml"), 160, 120, False) == LENS
 
 
 def test_opencv_s_own_file_is_read(tmp_path):
@@ -110,7 +110,7 @@ def test_opencv_s_own_file_is_read(tmp_path):
     file.write("camera_matrix", camera_info().k.reshape(3, 3))
     file.write("distortion_coefficients", np.array([LENS.distortion]))
     file.release()
-    assert read_camera(tmp_path / "a.yml", 160, 120) == LENS
+    assert camera_from_info(read_camera_info(tmp_path / "a.yml"), 160, 120, False) == LENS
 
 
 @pytest.mark.parametrize(
@@ -121,15 +121,14 @@ def test_opencv_s_own_file_is_read(tmp_path):
         (FILE.replace("121.", "abc"), "abc"),
         (FILE.replace("  rows", "\trows"), "line 5"),
         (FILE.replace("58.5", "58,5"), "camera_matrix has 10 numbers"),
-        (FILE.replace("160", "200"), "for 200x120 images"),
         ("k: 5", "in a list"),
         ("\0\1\2", "not a ROS camera calibration"),
         ("#" * 70000, "larger than"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_bad_file_is_named_in_one_line(tmp_path, content, cause):
     (tmp_path / "a.yaml").write_text(content)
     with pytest.raises(GlassError, match=f"a.yaml.*{cause}") as caught:
-        read_camera(tmp_path / "a.yaml", 160, 120)
+        read_camera_info(tmp_path / "a.yaml")
     assert "\n" not in str(caught.value)

@@ -90,6 +90,7 @@ def drive(*sensors):
                 "/tf": tf("odom", "base_footprint", (x, 0, 0), stamp=stamp),
                 "/tf_static": tf("base_footprint", OPTICAL, (0, 0, 0.5), OPTICAL_TURN),
             },
+            "raised": {"/tf_static": tf("base_footprint", "base_link", (0, 0, 0.15))},
             "odometry": {"/odom": messages.odometry(stamp, (x, 0, 0))},
             "depth": {"/aligned_depth/image_raw": image(depth, stamp)},
             "packed": {
@@ -202,7 +203,7 @@ def test_a_photo_that_exif_turns_is_never_paired_with_depth_that_it_does_not(
         ("door.png --camera camera.yaml --depth wide.png", "another shape, 320x180"),
         ("door.png --camera camera.yaml --depth none.png", "none.png: No such file"),
         ("door.png --camera door.png", "door.png is not a ROS camera calibration"),
-        ("wide.png --camera camera.yaml", "calibration is for 320x240"),
+        ("wide.png --camera camera.yaml", "with camera.yaml, the calibration is for 320x240"),
         ("door.png --mask wide.png", "wide.png is 320x180"),
         ("door.png wide.png --mask mask.png", "belong to one photo"),
     ],
@@ -265,6 +266,15 @@ def test_a_bag_gives_panes_and_the_obstacles_that_it_remembers(detect, name, sen
     rows, columns = np.nonzero(picture("*_occupancy.png")[::-1, :, 0] == 0)
     occupied = (np.column_stack([columns, rows]) + 0.5) * grid["resolution"] + grid["origin"]
     assert np.allclose(occupied.mean(axis=0), (WALL, (LEFT + RIGHT) / 2), atol=0.15)
+
+
+@pytest.mark.parametrize("options", ["", "--camera-mount 0 0 0.35 0 0 0", "--height 0.5"])
+def test_the_floor_is_at_base_footprint_when_base_link_is_above_it(detect, options):
+    write_messages(Path("level"), drive("info", "tf"))
+    write_messages(Path("raised"), drive("info", "tf", "raised"))
+    assert detect("level --out out") == detect(f"raised {options} --out out") == (0, [])
+    [level], [raised] = (result(f"{bag}/*/000000*.json")["panes"] for bag in ("level", "raised"))
+    assert raised["method"] == "floor" and np.allclose(raised["corners"], level["corners"], atol=0.01)
 
 
 def test_a_bag_says_what_it_lacks_and_still_gives_masks(detect):

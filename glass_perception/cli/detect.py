@@ -71,7 +71,8 @@ def run(args: argparse.Namespace) -> int:
                     continue
                 name, shot = item
                 # A pipeline remembers, so each source has its own.
-                pipeline = pipeline or Pipeline(network or _drawn(shot), args.threshold, ranging.settings)
+                pipeline = pipeline or Pipeline(network or _drawn(shot), args.threshold)
+                pipeline.settings = ranging.settings(shot.floor_height)
                 frames += 1
                 missing.update(shot.missing)
                 yield name, shot, pipeline.process(shot.rgb, shot.readings)

@@ -45,7 +45,7 @@ def add_ranging_options(parser: argparse.ArgumentParser) -> None:
         )
     add("--depth-aligned", action="store_true", help="a bag's depth is aligned, whatever its frame is")
     add("--odom-frame", default=Rig.odom_frame, metavar="NAME", help="(default: %(default)s)")
-    add("--base-frame", default="", metavar="NAME", help="(default: base_footprint, or else base_link)")
+    add("--base-frame", default="", metavar="NAME", help="(default: base_link, or else base_footprint)")
     add("--vehicle", choices=("ground", "drone"), default="ground", help="(default: %(default)s)")
     add("--floor-height", type=_number, default=0.0, metavar="METRES", help="above the body's origin")
     add("--height-band", nargs=2, type=_number, metavar=("BOTTOM", "TOP"), help="of the glass that counts")
@@ -64,22 +64,35 @@ class Ranging:
     mask_file: Path | None
     rig: Rig
     topics: Topics
-    settings: ObstacleSettings
+    flying: bool
+    floor_height: float | None  # None leaves it to tf
+    height_band: tuple[float, float] | None
 
     @classmethod
     def from_arguments(cls, args: argparse.Namespace) -> "Ranging":
         info = None if args.camera is None else read_camera_info(args.camera)
         topics = Topics(*(getattr(args, f"{role.name}_topic") for role in fields(Topics)))
-        return cls(
-            args.camera, info, args.rectified, args.depth, args.mask, _rig(args), topics, _settings(args)
-        )
+        if args.height_band and args.height_band[0] >= args.height_band[1]:
+            raise GlassError("--height-band takes the bottom first, and then a higher top")
+        # --height has put the camera above this floor, wherever tf has it.
+        floor_height = args.floor_height if args.floor_height or args.height else None
+        files = args.camera, info, args.rectified, args.depth, args.mask
+        return cls(*files, _rig(args), topics, args.vehicle == "drone", floor_height, args.height_band)
+
+    def settings(self, floor_by_tf: float) -> ObstacleSettings:
+        floor = floor_by_tf if self.floor_height is None else self.floor_height
+        bottom, top = self.height_band or usual_band(self.flying, floor)
+        return ObstacleSettings(flying=self.flying, floor_height=floor, band_bottom=bottom, band_top=top)
 
     @property
     def files(self) -> list[Path]:
         return [path for path in (self.camera_file, self.depth_file, self.mask_file) if path is not None]
 
     def camera(self, width: int, height: int) -> Camera:
-        return camera_from_info(self.camera_info, width, height, self.rectified)
+        try:
+            return camera_from_info(self.camera_info, width, height, self.rectified)
+        except GlassError as error:
+            raise GlassError(f"with {self.camera_file}, {error}") from error
 
     def readings(self, rgb: Rgb) -> Readings | None:
         if self.camera_info is None:
@@ -143,14 +156,6 @@ def _rig(args: argparse.Namespace) -> Rig:
         lidar_mount=link_pose(*args.lidar_mount) if args.lidar_mount else None,
         depth_aligned=args.depth_aligned,
     )
-
-
-def _settings(args: argparse.Namespace) -> ObstacleSettings:
-    flying = args.vehicle == "drone"
-    bottom, top = args.height_band or usual_band(flying, args.floor_height)
-    if bottom >= top:
-        raise GlassError("--height-band takes the bottom first, and then a higher top")
-    return ObstacleSettings(flying=flying, floor_height=args.floor_height, band_bottom=bottom, band_top=top)
 
 
 def _size(picture: Any) -> tuple[int, int]:

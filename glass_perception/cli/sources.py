@@ -31,6 +31,7 @@ class Shot:
     readings: Readings | None = None
     missing: Sequence[str] = ()  # why the readings are not complete
     mask: Grey | None = None  # the user's, in place of the network's
+    floor_height: float = 0.0  # by a bag's tf
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ def _recorded_shot(decode: Callable[[Any], Rgb], content: Any | None, gathered: 
     with _naming(label):
         if content is None:
             raise GlassError("the frame is damaged")
-        return Shot(decode(content), gathered.readings, gathered.missing)
+        return Shot(decode(content), gathered.readings, gathered.missing, floor_height=gathered.floor_height)
 
 
 @contextmanager

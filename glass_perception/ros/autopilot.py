@@ -29,7 +29,7 @@ class Autopilot:
         self._parameters = parameters
         self._sensors = sensors
         self._ranging = ranging
-        self._why_silent = "it has just started"
+        self._why_silent = "it has just started, or use_sim_time is set and /clock is silent"
         self._has_other_sensor = False
         self._topic = node.resolve_topic_name(TOPIC)
         self._publisher = node.create_publisher(LaserScan, TOPIC, 1)  # mavros takes only reliable ones

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
 
 from glass_perception.arrays import Rgb
 from glass_perception.ros.subscription import MatchingSubscription, type_name
 from glass_perception.ros.transport import loss_advice
 from glass_perception.sensors.images import decode_message
+from glass_perception.sensors.poses import seconds
 
 IMAGE_TYPES = (Image, CompressedImage)
 TOPICS_SUGGESTED = 5
@@ -23,6 +25,12 @@ class Frame:
 
     def decode(self) -> Rgb:
         return decode_message(self.message, self.topic)
+
+
+def age(node: Node, header: Header) -> float | None:
+    """The seconds since a frame was taken, if it says when that was."""
+    stamp = seconds(header)
+    return node.get_clock().now().nanoseconds / 1e9 - stamp if stamp else None
 
 
 class CameraInput:

@@ -70,12 +70,17 @@ class RangingHealth:
     def __init__(self) -> None:
         self.panes = 0
         self._ranging_ms = Tally()
+        self._latency_ms = Tally()
         self._failed = Tally()
         self._failure_cause = ""
         self._missing: dict[str, float] = {}  # when each was last missed
 
     def record_ranged(self, seconds: float) -> None:
         self._ranging_ms.add(1000 * seconds)
+
+    def record_latency(self, seconds: float | None) -> None:
+        if seconds is not None:
+            self._latency_ms.add(1000 * seconds)
 
     @contextmanager
     def recording_failure(self) -> Iterator[None]:
@@ -103,5 +108,6 @@ class RangingHealth:
         return {
             "ranging_hz": round(self._ranging_ms.recent_rate(), 1),
             "ranging_ms": round(self._ranging_ms.recent_median(), 1),
+            "obstacle_latency_ms": round(self._latency_ms.recent_median(), 1),
             "panes_remembered": self.panes,
         }

@@ -44,7 +44,7 @@ class Parameters:
         (), "[bottom, top] of the glass that counts, above the body's origin; empty suits the vehicle."
     )
     floor_height: float = _parameter(
-        ObstacleSettings.floor_height, "The floor's height above the body's origin.", limits=(-5.0, 5.0)
+        0.0, "The floor's height above the body's origin; 0 takes base_footprint's.", limits=(-5.0, 5.0)
     )
     nearest_range: float = _parameter(
         ObstacleSettings.nearest_range, "Where glass is put that cannot be ranged.", limits=(0.1, 10.0)

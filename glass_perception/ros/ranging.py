@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 from glass_perception.errors import GlassError
 from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.pipeline import Detection, Pipeline
-from glass_perception.ros.camera import Frame
+from glass_perception.ros.camera import Frame, age
 from glass_perception.ros.health import RangingHealth
 from glass_perception.ros.outputs import OVERLAY, Outputs
 from glass_perception.ros.parameters import read_parameters
@@ -71,7 +71,7 @@ class Ranging:
             missing.append("obstacles are held back until the pose returns")
         started = time.perf_counter()
         with self._lock:
-            missing += self._apply_settings()
+            missing += self._apply_settings(gathered.floor_height)
             detection = self._pipeline.locate(unranged, readings)
             self._pass_on(detection, readings, frame.message.header)
         if gathered.depth_message is not None:
@@ -82,9 +82,10 @@ class Ranging:
         self.health.record_ranged(time.perf_counter() - started)
         return detection
 
-    def _apply_settings(self) -> list[str]:
+    def _apply_settings(self, floor_by_tf: float) -> list[str]:
         """Returns what could not be applied."""
-        vehicle = describe_vehicle(read_parameters(self._node))
+        parameters = read_parameters(self._node)
+        vehicle = describe_vehicle(replace(parameters, floor_height=parameters.floor_height or floor_by_tf))
         self._pipeline.settings = vehicle.settings
         try:
             zones = self._sensors.into_odometry_frame(vehicle.zones, vehicle.zone_frame)
@@ -104,4 +105,5 @@ class Ranging:
             if not detection.blind:
                 self.last_seen = readings.stamp
         self._outputs.publish_obstacles(detection.obstacles, in_body, in_odometry)
+        self.health.record_latency(age(self._node, header))
         self.health.panes = len(detection.obstacles.panes())

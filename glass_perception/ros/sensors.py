@@ -1,6 +1,5 @@
 """Receives all but the pictures: calibration, depth, the lidar's scan and poses."""
 
-import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -16,8 +15,9 @@ from glass_perception.ros.health import Finding
 from glass_perception.ros.subscription import MatchingSubscription
 from glass_perception.ros.transforms import Transforms
 from glass_perception.ros.zones import Box, boxes_inside
+from glass_perception.sensors.calibration import raw_topic
 from glass_perception.sensors.gathering import Gathered, Gatherer
-from glass_perception.sensors.poses import seconds
+from glass_perception.sensors.poses import REWIND, seconds
 from glass_perception.sensors.rig import Placement, Rig
 
 # All in seconds.
@@ -29,8 +29,7 @@ STOPPED = 2.0  # a source that is this far behind is not late, and is not waited
 
 def info_beside(image_topic: str) -> str:
     """As image_transport has it: /camera/image_raw[/compressed] goes with /camera/camera_info."""
-    raw_topic = re.sub(r"(?<=.)/compressed(Depth)?$", "", image_topic)
-    return f"{raw_topic.rpartition('/')[0]}/camera_info"
+    return f"{raw_topic(image_topic).rpartition('/')[0]}/camera_info"
 
 
 class SensorInputs:
@@ -40,6 +39,7 @@ class SensorInputs:
         self._transforms = Transforms(node)
         self.gatherer = Gatherer(self._transforms, rig)
         self._heard: set[str] = set()
+        self._image_stamp = 0.0
         self._depth_stamp: float | None = None
         self._odometry_stamp: float | None = None
         self._depth_topic = node.resolve_topic_name("depth")
@@ -80,6 +80,10 @@ class SensorInputs:
     def gather(self, frame: Frame, width: int, height: int) -> Gathered:
         """The frame's readings, after a short wait for those that are on their way."""
         stamp, deadline = seconds(frame.message.header), time.monotonic() + LONGEST_WAIT
+        # A bag that loops without /clock: tf would refuse the new round as too old.
+        if stamp < min(self._image_stamp, self._tf_stamp() or 0) - REWIND:
+            self._transforms.clear()
+        self._image_stamp = stamp
         while "camera_info" in self._heard and self._is_late(stamp) and time.monotonic() < deadline:
             time.sleep(POLL_PERIOD)
         return self.gatherer.readings(frame.message.header, frame.topic, width, height)

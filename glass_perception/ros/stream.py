@@ -4,17 +4,15 @@ import time
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
-from std_msgs.msg import Header
 
 from glass_perception.errors import GlassError, first_line
 from glass_perception.pipeline import Pipeline
-from glass_perception.ros.camera import CameraInput, Frame
+from glass_perception.ros.camera import CameraInput, Frame, age
 from glass_perception.ros.health import Finding, FrameHealth
 from glass_perception.ros.obstacles import ObstacleStage
 from glass_perception.ros.outputs import MASK, OVERLAY, PROBABILITY, Outputs
 from glass_perception.ros.parameters import read_parameters
 from glass_perception.ros.worker import NewestOnlyWorker
-from glass_perception.sensors.poses import seconds
 
 
 class Stream:
@@ -77,6 +75,8 @@ class Stream:
         # Decoded even when idle, so that a broken camera shows before anything depends on it.
         rgb = frame.decode()
         if not self._is_wanted():
+            if self._obstacles is not None:  # what the last ranged frame lacked may have come since
+                self._obstacles.ranging.health.record_missing([])
             return
         self._pipeline.threshold = read_parameters(self._node).threshold
         started = time.perf_counter()
@@ -88,8 +88,4 @@ class Stream:
             self._outputs.publish_picture(OVERLAY, detection, frame.message.header)
         else:
             self._obstacles.ranging.submit(frame, detection)
-        self._health.record_processed(detection_seconds, self._age(frame.message.header))
-
-    def _age(self, header: Header) -> float | None:
-        stamp = seconds(header)
-        return self._node.get_clock().now().nanoseconds / 1e9 - stamp if stamp else None
+        self._health.record_processed(detection_seconds, age(self._node, frame.message.header))

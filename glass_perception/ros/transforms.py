@@ -26,7 +26,7 @@ class Transforms:
             self._listener = tf2_ros.TransformListener(self._buffer, node)
             # After a bag or a simulation restarts, the buffer would refuse every transform as too old.
             rewind = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-REWIND))
-            self._on_rewind = node.get_clock().create_jump_callback(rewind, post_callback=self._clear)
+            self._on_rewind = node.get_clock().create_jump_callback(rewind, post_callback=self.clear)
 
     def lookup(self, parent_frame: str, child_frame: str, stamp: float | None) -> Pose | None:
         found = self._find(parent_frame, child_frame, stamp)
@@ -44,8 +44,10 @@ class Transforms:
             self._listener.unregister()
             self._on_rewind.unregister()
 
-    def _clear(self, jump: object) -> None:
-        self._buffer.clear()
+    def clear(self, jump: object = None) -> None:
+        """The static transforms stay."""
+        if self.available:
+            self._buffer.clear()
 
     def _find(self, parent_frame: str, child_frame: str, stamp: float | None) -> Any | None:
         if not self.available:

@@ -12,14 +12,13 @@ from glass_perception.sensors.bag_topics import TopicFinder, Topics
 from glass_perception.sensors.bags import BagCamera, connections_by_topic, reading, timed_messages
 from glass_perception.sensors.gathering import Gathered, Gatherer
 from glass_perception.sensors.images import image_size
-from glass_perception.sensors.rig import Rig
+from glass_perception.sensors.rig import FLOOR_FRAME, Rig
 from glass_perception.sensors.transforms import TransformTree
 
 # A picture waits this long, in the recording's nanoseconds, for the readings that were recorded after it.
 WAIT = 400_000_000
 MOST_WAITING = 24  # pictures; well below the number of depth images that a Gatherer keeps
 TF_SURVEYED = 2000  # messages, to learn which frames there are
-FLOOR_FRAME = "base_footprint"
 
 
 class BagReadings:
@@ -52,9 +51,7 @@ class BagReadings:
                     self._statics += [message] * _is_static(topic)
         rig = self._rig
         if not rig.base_frame:
-            # It lies on the floor; base_link may be anywhere on the robot. A stated mount is in base_link.
-            stated = any(mount is not None for mount in (rig.camera_mount, rig.depth_mount, rig.lidar_mount))
-            on_floor = FLOOR_FRAME in tree.frames() and not (stated and Rig.base_frame in tree.frames())
+            on_floor = FLOOR_FRAME in tree.frames() and Rig.base_frame not in tree.frames()
             rig = self._rig = replace(rig, base_frame=FLOOR_FRAME if on_floor else Rig.base_frame)
         depth = finder.depth()
         depth_info = finder.depth_info(depth, info) if depth else None

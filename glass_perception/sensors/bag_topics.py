@@ -1,6 +1,5 @@
 """Finds the topics in a bag that belong to one camera: calibration, depth, scan and poses."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from posixpath import dirname
@@ -8,6 +7,7 @@ from typing import Any
 
 from glass_perception.errors import GlassError
 from glass_perception.sensors.bags import IMAGE_TYPES, connections_by_topic, first_message
+from glass_perception.sensors.calibration import raw_topic
 from glass_perception.sensors.images import holds_depth
 from glass_perception.sensors.rig import frame_name
 
@@ -49,7 +49,7 @@ class TopicFinder:
             for topic in self._of_type(IMAGE_TYPES)
             if (first := self.first(topic)) is not None and holds_depth(first, topic)
         ]
-        depths = [topic for topic in depths if _raw(topic) == topic or _raw(topic) not in depths]
+        depths = [topic for topic in depths if raw_topic(topic) == topic or raw_topic(topic) not in depths]
         return self._choose("depth", IMAGE_TYPES, self._in_frame_of(self._image, depths) or depths)
 
     def depth_info(self, depth: str, camera_info: str | None) -> str | None:
@@ -92,11 +92,11 @@ class TopicFinder:
         return sorted(
             topic
             for topic, links in self._connections.items()
-            if links[0].msgtype in types and not dirname(_raw(topic)).endswith("/glass")
+            if links[0].msgtype in types and not dirname(raw_topic(topic)).endswith("/glass")
         )
 
     def _infos_of(self, image: str, infos: list[str]) -> list[str]:
-        beside = [topic for topic in infos if dirname(topic) in (dirname(_raw(image)), _raw(image))]
+        beside = [topic for topic in infos if dirname(topic) in (dirname(raw_topic(image)), raw_topic(image))]
         return self._in_frame_of(image, beside) or self._in_frame_of(image, infos) or beside
 
     def _in_frame_of(self, image: str, topics: list[str]) -> list[str]:
@@ -106,7 +106,3 @@ class TopicFinder:
     def _frame(self, topic: str) -> str | None:
         first = self.first(topic)
         return None if first is None else frame_name(first.header.frame_id)
-
-
-def _raw(topic: str) -> str:
-    return re.sub(r"/compressed(Depth)?$", "", topic)

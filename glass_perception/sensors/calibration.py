@@ -32,6 +32,11 @@ def is_rectified(topic: str) -> bool:
     return not {"rect", "rectified", "undistorted"}.isdisjoint(re.split(r"[/_]", topic.lower()))
 
 
+def raw_topic(topic: str) -> str:
+    """Without the ending that image_transport gives to compressed pictures."""
+    return re.sub(r"(?<=.)/compressed(Depth)?$", "", topic)
+
+
 def camera_from_info(info: Any, width: int, height: int, rectified: bool) -> Camera:
     """The camera that took an image of this size."""
     full = (info.width, info.height) if info.width and info.height else (width, height)
@@ -61,14 +66,6 @@ def camera_from_info(info: Any, width: int, height: int, rectified: bool) -> Cam
 def same_shape(size: tuple[float, float], other: tuple[float, float]) -> bool:
     """Whether one size may be the other scaled. If not, the picture was cropped, and nothing says where."""
     return math.isclose(size[0] * other[1], size[1] * other[0], rel_tol=ASPECT_TOLERANCE)
-
-
-def read_camera(path: Path | str, width: int, height: int, rectified: bool = False) -> Camera:
-    info = read_camera_info(path)
-    try:
-        return camera_from_info(info, width, height, rectified)
-    except GlassError as error:
-        raise GlassError(f"{path}: {error}") from error
 
 
 def read_camera_info(path: Path | str) -> Any:

@@ -33,6 +33,7 @@ class Gathered:
     readings: Readings | None  # None without a calibration
     missing: list[str] = field(default_factory=list)  # the same words for as long as the cause lasts
     depth_message: Any | None = None  # the one in `readings`
+    floor_height: float = 0.0  # above the body's origin, where tf tells
 
 
 class Gatherer:
@@ -99,7 +100,8 @@ class Gatherer:
         if stamp == 0:  # with no stamps, an old message would look fresh for ever
             self._depths.clear()
             self._scans.clear()
-        return Gathered(replace(readings, depth=depth, scan=scan), missing, depth_message)
+        readings = replace(readings, depth=depth, scan=scan)
+        return Gathered(readings, missing, depth_message, self.placement.floor_height())
 
     def scan_at(self, stamp: float) -> Scan | None:
         """The newest scan as the body would see it at this moment; None if it is stale or unusable."""

@@ -9,6 +9,7 @@ from glass_perception.arrays import Pose
 from glass_perception.errors import GlassError
 from glass_perception.sensors.poses import OPTICAL, PoseTrack, inverse, pose_from_message, seconds
 
+FLOOR_FRAME = "base_footprint"  # it lies on the floor; base_link may be anywhere on the robot
 _UPRIGHT = 0.35  # an axis that rises less than this, about 20°, counts as level
 
 
@@ -69,6 +70,11 @@ class Placement:
         raise GlassError(
             f"{link} is not known at the image's stamp; it has stopped, lags or has another clock"
         )
+
+    def floor_height(self) -> float:
+        """Above the body's origin, by tf; 0 where that does not tell."""
+        pose = self._lookup(self.base_frame, FLOOR_FRAME, None)
+        return 0.0 if pose is None else float(pose[2, 3])
 
     def motion(self, then: float, now: float) -> Pose | None:
         """The body as it stood then, in its frame of now."""

@@ -79,6 +79,16 @@ def test_drone_launch_feeds_mavros(launch, probe, namespace, toy_node):
     assert scan.ranges[3] > scan.range_max
 
 
+def test_tf_tree_may_be_in_the_robots_namespace(launch, probe, namespace, toy_node):
+    pytest.importorskip("tf2_ros")
+    arguments = f"namespace:={namespace}", "tf:=tf", f"model:={toy_node['model']}"
+    launch(*arguments, environment=toy_node["environment"])
+    probe.wait_until_active()
+    probe.wait_for(
+        lambda: all(probe.count_subscribers(f"{namespace}/{each}") for each in ("tf", "tf_static"))
+    )
+
+
 def test_missing_params_file_stops_the_launch(launch):
     process = launch("params_file:=absent.yaml")
     assert process.wait(PATIENCE) == 1

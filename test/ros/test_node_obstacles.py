@@ -13,7 +13,7 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.srv import GetPlan
 from node_process import node_process
 from ros_probe import Probe
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, Image
 from std_srvs.srv import Trigger
 from toy_robot import MOUNT, PANE_Y, PANE_Z, REMAPS, START, WALL_X, Robot, cloud
 from visualization_msgs.msg import Marker
@@ -77,6 +77,8 @@ def test_every_output_puts_the_pane_where_it_is(robot):
     )
     assert left == pytest.approx(DISTANCE / math.cos(math.radians(15)), abs=0.15)
     assert right == math.inf and math.isnan(behind)
+    towards_wall = robot.next("glass/clearing").ranges[round((180 - 15) / 0.5)]
+    assert towards_wall == pytest.approx(DISTANCE / math.cos(math.radians(15)), abs=0.1)
 
     grid = robot.next("glass/occupancy")
     rows, columns = np.nonzero(np.reshape(grid.data, (grid.info.height, grid.info.width)) == 100)
@@ -93,6 +95,7 @@ def test_every_output_puts_the_pane_where_it_is(robot):
 
     status = robot.status("", where=lambda status: status.message == "detecting")
     assert (status.figures["panes_remembered"], status.figures["pose_source"]) == ("1", "/ground/odom")
+    assert float(status.figures["obstacle_latency_ms"]) > 0
 
 
 @pytest.mark.parametrize("encoding", ["16UC1", "32FC1", "compressedDepth"])
@@ -187,6 +190,17 @@ def test_missing_calibration_alarms_only_those_who_want_obstacles(fresh, probe):
     robot.status("no calibration", where=lambda status: status.level == DiagnosticStatus.OK)
     Robot(probe, listen=["glass/points"])
     robot.status("no calibration", where=lambda status: status.level == DiagnosticStatus.WARN)
+
+
+def test_idle_node_does_not_miss_a_calibration_that_has_come(fresh, probe):
+    robot = Robot(probe, listen=[])
+    robot.working = {"image"}
+    masks = probe.create_subscription(Image, "glass/mask", lambda mask: None, 1)
+    robot.status("no calibration")
+    probe.destroy_subscription(masks)
+    robot.status("idle")
+    robot.working.add("camera_info")
+    robot.status("idle", where=lambda status: "no calibration" not in status.message)
 
 
 def test_node_without_obstacles_gives_pictures_and_listens_to_no_other_sensor(node, probe, cleanup):

@@ -1,6 +1,7 @@
 """The node on a robot that has a tf tree."""
 
 import math
+import time
 
 import pytest
 
@@ -16,6 +17,7 @@ from std_msgs.msg import Header
 from toy_robot import MOUNT, REMAPS, START, WALL_X, Robot, cloud
 
 from glass_perception.ros.transforms import Transforms
+from glass_perception.sensors.poses import seconds
 
 OPTICAL = Quaternion(x=-0.5, y=0.5, z=-0.5, w=0.5)
 QUARTER_TURN = Quaternion(z=math.sqrt(0.5), w=math.sqrt(0.5))
@@ -61,6 +63,40 @@ def test_tf_places_the_camera_and_the_zones_and_wins_over_the_wheels(start_node,
 
     assert probe.transition("deactivate") and probe.transition("activate")
     robot.next("glass/markers", pane_at(WALL_X + 5))
+
+
+def test_base_footprint_gives_the_floor_and_a_bag_may_loop_without_a_clock(start_node, probe, toy_node):
+    start_node(remaps=REMAPS, **toy_node)
+    probe.wait_until_active()
+    static, moving = tf2_ros.StaticTransformBroadcaster(probe), tf2_ros.TransformBroadcaster(probe)
+    static.sendTransform(
+        [
+            link("base_footprint", "base_link", z=0.3),
+            link("base_link", "camera_optical", MOUNT[0], 0.0, MOUNT[2] - 0.3, OPTICAL),
+        ]
+    )
+    robot = Robot(probe)
+    robot.working.remove("odom")
+
+    def play(start):
+        def step():
+            messages, stamp = robot.messages(), Time(seconds=start + time.monotonic() - began).to_msg()
+            moving.sendTransform(link("odom", "base_footprint", *START, stamp=stamp))
+            for name in robot.working:
+                messages[name].header.stamp = stamp
+                robot.publishers[name].publish(messages[name])
+
+        def remembered():
+            grids = [each.header for each in robot.out["glass/occupancy"] if each.header.frame_id == "odom"]
+            return sum(start < seconds(header) < start + 60 for header in grids) > 5
+
+        began = time.monotonic()
+        probe.wait_for(lambda: remembered() and robot.out["glass/points"][-1].width, step, period=0.05)
+
+    play(1000)
+    play(100)
+    assert robot.out["glass/occupancy"][-1].info.origin.position.z == pytest.approx(0)
+    assert cloud(robot.out["glass/points"][-1])[:, 2].min() < -0.1  # the pane's foot is below base_link
 
 
 def test_transforms_interpolate_expire_and_survive_a_bag_that_starts_again(probe, cleanup):

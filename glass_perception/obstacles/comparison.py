@@ -102,7 +102,7 @@ def match(slats: np.ndarray, probes: Probes, sighting: Sighting, panes: Sequence
     is_better = np.where(is_bound, was_bound & too_near, agrees & (error * distance / ratio <= old_error))
 
     contradicted = np.zeros(len(slats), bool)
-    contradicted[old[too_near & sighting.is_sound[pane]]] = True
+    contradicted[old[too_near & (sighting.is_sound & ~sighting.cut_below)[pane]]] = True
     contradicted[old[same]] = False
     pair, index = spans(first[same], last[same])
     return Matches(

@@ -35,6 +35,7 @@ class GlassMemory:
     def __init__(self) -> None:
         self.slats = np.zeros(0, SLAT)
         self._next_id = 1
+        self._last_view: View | None = None
 
     def forget(self, box: Sequence[float] | None = None) -> None:
         self.slats = self.slats[:0] if box is None else self.slats[~in_box(self.slats["foot"], box)]
@@ -66,6 +67,7 @@ class GlassMemory:
         matches = match(old, probes, sighting, panes)
         ids = self._identify(old, sighting, matches)
         gone = _weigh_evidence(old, probes, matches, sighting, view, step)
+        self._credit_near_glass(sighting, view, step)
         fresh, replaced = _fuse(old, sighting, matches, ids, view)
         move(fresh, view.level)
 
@@ -83,6 +85,18 @@ class GlassMemory:
             slats = slats[np.argpartition(reach(slats["foot"] - view.level[:3, 3]), MOST_SLATS)[:MOST_SLATS]]
         self.slats = slats
         return tuple(replace(pane, id=number) for pane, number in zip(panes, ids.tolist(), strict=True))
+
+    def _credit_near_glass(self, sighting: Sighting, view: View, step: float) -> None:
+        """Glass that runs out of the bottom of the picture is near, and cannot wait for two like ranges.
+
+        It is enough that the last mask showed it too.
+        """
+        last, self._last_view = self._last_view, view
+        rows = np.flatnonzero(sighting.cut_below[sighting.slats["pane"]])
+        if last is not None and len(rows):
+            near = sighting.slats[rows]
+            move(near, np.linalg.inv(last.level) @ view.level)
+            sighting.slats["seen"][rows] += step * ~Probes.of(near, last).in_air
 
     def _identify(self, old: np.ndarray, sighting: Sighting, matches: Matches) -> Indices:
         """Each pane takes the id that it shares most slats with. Of two that want one, the larger wins."""
@@ -149,6 +163,7 @@ def _fuse(
     # A pane's rectangle may take in the opening below a transom.
     probes = Probes.of(sighting.slats, view)
     wanted &= probes.on_glass | ~probes.shown | (is_hidden(probes, view) & (view.depth is not None))
+    wanted &= ~sighting.is_minor[row]
     replaced = np.zeros(len(old), bool)
     replaced[elders[wanted[heirs]]] = True
     return fresh[wanted], replaced

@@ -17,6 +17,7 @@ SMALLEST_SHARE = 0.0005  # of the picture
 MOST_REGIONS = 32
 BORDER = 2  # pixels from the picture's edge within which an outline is cut
 NARROWEST_PIECE = np.radians(3)
+SMALL = (0.3, 0.22)  # radians across and up
 STRAIGHT, RAGGED = 0.003, 0.04  # radians by which a true edge, and one that a network drew, stray from a line
 
 
@@ -64,6 +65,11 @@ class Outline:
         return self.rays.sum(axis=0) / len(self.rays)
 
     @cached_property
+    def is_small(self) -> bool:
+        """Such glass is far away, or is seen through a gap that no vehicle would pass."""
+        return bool(np.ptp(self.rays[:, 2]) < SMALL[1] and np.ptp(self.bearings) < SMALL[0])
+
+    @cached_property
     def lower_edge(self) -> Edge | None:
         return self._edge(LOWER)
 
@@ -76,7 +82,10 @@ class Outline:
         if edge is None or abs(edge.elevation) < 0.05:
             return None
         plane = edge.rise * np.sign(edge.elevation)
-        return plane / (plane @ self.centre) if (self.rays @ plane > 0).all() else None
+        inverse = self.rays @ plane / reach(self.rays)
+        # In a narrow gap, a steep edge is more often that of something in front.
+        steepest = 1.2 + 20 * np.ptp(self.bearings) ** 2 if self.is_small else 20
+        return plane / (plane @ self.centre) if inverse.min() * steepest > inverse.max() > 0 else None
 
     @cached_property
     def unit_plane(self) -> Floats:

@@ -58,6 +58,7 @@ class Sighting:
     across: Floats
     up: Floats
     is_sound: Flags
+    is_minor: Flags
     cut_below: Flags
     cut_above: Flags
 
@@ -90,6 +91,17 @@ def slice_panes(panes: Sequence[Pane], view: View) -> Sighting:
     slats["seen"] = (below[pane] & (errors >= UNRANGED)) * (CONFIRM_UNRANGED - CONFIRM_RANGED)
     planes = np.reshape([each.estimate.plane for each in panes], (-1, 3))
     is_sound = np.array([each.estimate.is_sound for each in panes], bool)
+    is_minor = ~is_sound & np.array([each.outline.is_small for each in panes], bool)
     return Sighting(
-        slats, np.cumsum(counts) - counts, counts, planes, origin, across, up, is_sound, below, above
+        slats,
+        np.cumsum(counts) - counts,
+        counts,
+        planes,
+        origin,
+        across,
+        up,
+        is_sound,
+        is_minor,
+        below,
+        above,
     )

@@ -180,7 +180,9 @@ def _judge(
     # One surface around and below the outline is the pane itself, for frameless glass would have to hover.
     is_surface = explained.sum() > 0.7 * weights.sum() and lean < 0.7
     is_surface &= not outline.is_cut(LOWER) or plane @ outline.centre > 1 / (2 * view.settings.nearest_range)
-    if not is_surface and framed.sum() < (2.2 if view.knows_up and lean > 0.05 else 0.35):
+    if view.knows_up and lean > 0.05 and (explained.sum() < 2.8 or not outline.convex.all()):
+        return None
+    if not is_surface and framed.sum() < 0.35:
         return None
     if not is_surface:
         inliers &= support > BACKGROUND_WEIGHT

@@ -4,16 +4,15 @@ import numpy as np
 
 from glass_perception.arrays import Floats
 from glass_perception.obstacles.geometry import bearing, length, on_plane, reach
-from glass_perception.obstacles.outlines import LOWER, UPPER, Outline
+from glass_perception.obstacles.outlines import LOWER, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
+from glass_perception.obstacles.ranging.plausibility import HIGHEST_RAIL, HIGHEST_SILL, oddity
 from glass_perception.obstacles.view import View
 
 COLUMNS = 7
 OTHER_SURFACE = 0.17  # the difference in log colour between two surfaces
 PATCH = 6  # rows of floor to compare with
-HIGHEST_RAIL, LOWEST_SILL, HIGHEST_SILL = 0.2, 0.65, 1.6
 UNSEEN_RAIL = 0.05
-USUAL_TOPS = (1.7, 3.3)
 EDGE_ERROR = 1.0  # pixels
 WORST_ERROR = 0.35
 _LOG = np.log(np.arange(256) + 12, dtype=np.float32)
@@ -34,41 +33,37 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
     drops = max(edge_drop, 0) + pixel * np.arange(0.5, view.camera.height)
     contacts = _floor_ends(points, drops, OTHER_SURFACE, view)
     unseen_rail = edge_drop * height / max(height - UNSEEN_RAIL, height / 2)
-    if edge_drop > 0 and not any(drop < edge_drop * (1 + HIGHEST_RAIL / height) for drop in contacts):
+    if edge_drop > 0 and not any(
+        unseen_rail < drop < edge_drop * (1 + HIGHEST_RAIL / height) for drop in contacts
+    ):
         # A rail may have nearly the floor's colour, or quite.
         close_by = drops[: int(edge_drop * HIGHEST_RAIL / height / pixel) + PATCH + 2]
         faint = [
             drop for drop in _floor_ends(points, close_by, OTHER_SURFACE / 3, view) if drop > unseen_rail
         ]
-        contacts += faint or [unseen_rail]
+        contacts += faint or [unseen_rail] * (not contacts or contacts[-1] > unseen_rail)
     highest = float(on_plane(plane, outline.rays)[:, 2].max())
     options = []
     for drop in contacts:
         sill, top = height * (1 - edge_drop / drop), height * (1 + highest / drop)
         if sill < HIGHEST_SILL and not _lidar_passes_below(points * height / drop, sill - height, view):
-            options.append((_oddity(sill, top, outline.is_cut(UPPER)), -drop, sill))
+            options.append((oddity(sill, top, outline), -drop, sill))
     if not options:
         return None
     # The floor may also change at a doorway, so take the nearest line that gives a pane of a likely shape.
-    oddity, drop, sill = min(options)
+    odd, drop, sill = min(options)
     drop = -drop
     error = float(np.hypot(view.tilt_error, EDGE_ERROR * pixel)) / drop + (
         0.06 if drop == unseen_rail else 0.02
     )
     if not edge.is_straight or outline.direction is None:
         error += 0.08
-    is_doubtful = oddity > 0 or sill > HIGHEST_RAIL
+    is_doubtful = odd > 0 or sill > HIGHEST_RAIL
     return (
         Estimate(plane * drop / height, "floor", error, is_doubtful=is_doubtful)
         if error < WORST_ERROR
         else None
     )
-
-
-def _oddity(sill: float, top: float, goes_higher: bool) -> int:
-    """How unlike the usual doors, walls and windows a pane between these heights is."""
-    is_odd_top = top > USUAL_TOPS[1] or (top < USUAL_TOPS[0] and not goes_higher)
-    return (HIGHEST_RAIL < sill < LOWEST_SILL) + 2 * is_odd_top
 
 
 def _lidar_passes_below(points: Floats, edge_height: float, view: View) -> bool:

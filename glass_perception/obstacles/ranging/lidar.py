@@ -3,14 +3,15 @@
 import numpy as np
 
 from glass_perception.arrays import Floats
-from glass_perception.obstacles.geometry import bearing, middle, reach, vertical_plane
+from glass_perception.obstacles.geometry import bearing, middle, on_plane, reach, vertical_plane
 from glass_perception.obstacles.outlines import LEFT, RIGHT, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
-from glass_perception.obstacles.ranging.floor import HIGHEST_SILL
 from glass_perception.obstacles.ranging.guess import through_post
+from glass_perception.obstacles.ranging.plausibility import HIGHEST_SILL, oddity
 from glass_perception.obstacles.view import View
 
 BESIDE = np.radians(2.0)  # how far from a pane's edge its post is looked for
+SETBACK = 0.025  # metres by which glass usually sits behind the face of its frame
 SAME_PLANE = 0.12  # as a share of the distance
 
 
@@ -21,6 +22,7 @@ def range_by_lidar(outline: Outline, view: View, by_camera: Estimate | None) -> 
     right, left = float(outline.bearings.min()), float(outline.bearings.max())
     near = (bearings > right - 2 * BESIDE) & (bearings < left + 2 * BESIDE)
     returns, bearings = view.returns[near], bearings[near]
+    returns = returns * (1 + SETBACK / np.maximum(reach(returns), 0.05))[:, None]
     below = _wall_below(outline, view, returns[(bearings > right) & (bearings < left)])
     if below is not None:
         return below
@@ -51,8 +53,14 @@ def _wall_below(outline: Outline, view: View, returns: Floats) -> Estimate | Non
         return None
     edge_height = float(edge.rise @ outline.centre / (plane @ outline.centre))
     # Beams that pass through the glass say nothing, and nor do those that pass far below a transom.
-    passes_below = wall[:, 2].max() < edge_height < HIGHEST_SILL - (view.camera_height or 1.0)
-    return Estimate(plane, "lidar", 0.015) if passes_below else None
+    height = view.camera_height or 1.0
+    if not wall[:, 2].max() < edge_height < HIGHEST_SILL - height:
+        return None
+    # The wall may be furniture in front of the glass.
+    top = float(on_plane(plane, outline.rays)[:, 2].max())
+    return Estimate(
+        plane, "lidar", 0.015, is_doubtful=oddity(height + edge_height, height + top, outline) > 0
+    )
 
 
 def _post(outline: Outline, side: int, returns: Floats, bearings: Floats) -> Floats | None:

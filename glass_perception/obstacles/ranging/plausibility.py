@@ -1,14 +1,22 @@
-"""What buildings are like, as a weight for each plane that a depth image suggests for an outline."""
+"""What buildings are like, for choosing between the planes that the sensors allow."""
 
 import numpy as np
 
 from glass_perception.arrays import Flags, Floats
 from glass_perception.obstacles.geometry import length
-from glass_perception.obstacles.outlines import LOWER, Outline
+from glass_perception.obstacles.outlines import LOWER, UPPER, Outline
 from glass_perception.obstacles.view import View
 
 WIDEST_GAP = 0.12  # metres of air below a pane
 IMPOSSIBLE = 0.01
+HIGHEST_RAIL, LOWEST_SILL, HIGHEST_SILL = 0.2, 0.65, 1.6  # above the floor
+USUAL_TOPS = (1.7, 3.3)
+
+
+def oddity(sill: float, top: float, outline: Outline) -> int:
+    """How unlike the usual doors, walls and windows a pane between these heights is."""
+    is_odd_top = top > USUAL_TOPS[1] or (top < USUAL_TOPS[0] and not outline.is_cut(UPPER))
+    return (HIGHEST_RAIL < sill < LOWEST_SILL) + 2 * is_odd_top
 
 
 def is_peephole(planes: Floats, outline: Outline) -> Flags:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from glass_perception.obstacles.beams import BEAMS
 from glass_perception.obstacles.settings import ObstacleSettings
-from glass_perception.obstacles.snapshot import BEAMS
 from glass_perception.pipeline import Pipeline
 from glass_perception.sensors.camera import Camera
 from glass_perception.sensors.poses import mount_pose

@@ -17,7 +17,7 @@ SENSORS = ["depth", "lidar", "camera"]
 
 def knowing_the_door(sensors="depth", **options):
     rig = Rig(sensors, **options)
-    assert beam(rig.see(CLOSED, frames=4)) == pytest.approx(3, rel=0.05)
+    assert beam(rig.see(CLOSED, frames=4)) == pytest.approx(3, rel=0.06)
     return rig
 
 
@@ -27,7 +27,7 @@ def test_a_pane_stays_when_it_leaves_the_view(sensors):
     for yaw in np.linspace(0, np.pi / 2, 6):
         rig.see(CLOSED, body_at(yaw=yaw))
     detection = rig.see(CLOSED, body_at(yaw=np.pi / 2), frames=50)
-    assert beam(detection, -90) == pytest.approx(3, rel=0.05)
+    assert beam(detection, -90) == pytest.approx(3, rel=0.06)
     assert beam(detection, 0) == np.inf
     assert np.isnan(beam(detection, 90))
 

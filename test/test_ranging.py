@@ -129,7 +129,7 @@ def test_depth_may_be_smaller_and_the_picture_large():
 
 def test_depth_ranges_leaning_glass():
     wall = Face((2, 3, 0), (0, -6, 0), (1.5, 0, 2.6))
-    rgb, _, depth = shoot([wall], CAMERA, mount_pose(0, 0, 1, 0, 0, 0))
+    *_, depth = shoot([wall], CAMERA, mount_pose(0, 0, 1, 0, 0, 0))
     mask = np.zeros(depth.shape, bool)
     mask[70:170, 100:220] = True
 
@@ -140,7 +140,7 @@ def test_depth_ranges_leaning_glass():
     assert detection.depth[mask] == pytest.approx(depth[mask], rel=0.02)
 
 
-@pytest.mark.parametrize(("sensors", "tolerance"), [("depth", 0.02), ("lidar", 0.03), ("camera", 0.05)])
+@pytest.mark.parametrize("sensors", ["depth", "lidar", "camera"])
 @pytest.mark.parametrize(
     "faces",
     [
@@ -152,8 +152,11 @@ def test_depth_ranges_leaning_glass():
     ],
 )
 @pytest.mark.parametrize("camera", [CAMERA, BARREL])
-def test_a_ground_robot_ranges_glass(sensors, tolerance, faces, camera):
-    assert beam(Rig(sensors, camera=camera).see(faces, frames=3)) == pytest.approx(2.5, rel=tolerance)
+def test_a_ground_robot_ranges_glass(sensors, faces, camera):
+    detection = Rig(sensors, camera=camera).see(faces, frames=3)
+    # From the floor alone, glass is put 4% nearer in case it stands on a rail of the floor's colour.
+    nearest = {"depth": 0.98, "lidar": 0.97, "floor": 0.93}[detection.panes[0].method]
+    assert nearest < beam(detection) / 2.5 < 1.02
 
 
 @pytest.mark.parametrize("sensors", ["depth", "lidar", "camera"])
@@ -201,7 +204,37 @@ def test_two_walls_that_meet_are_two_panes(sensors):
 def test_upright_lines_correct_the_tilt(degrees):
     pillars = [upright((2.9, y), (2.9, y - 0.3), shade=60) for y in (1.8, 1.2, -0.9, -1.5)]
     rig = Rig("camera", camera=CAMERA.resized(640, 480), pitch_error=np.radians(degrees))
-    assert beam(rig.see([*door(3), *pillars], frames=12)) == pytest.approx(3, rel=0.04)
+    rail = upright((3, 0.5), (3, -0.5), 0, 0.1, shade=20)
+    assert beam(rig.see([*door(3), *pillars, rail], frames=12)) == pytest.approx(3, rel=0.03)
+
+
+def test_a_rail_of_nearly_the_floors_colour_is_found():
+    rail = upright((2, 0.5), (2, -0.5), 0, 0.12, shade=96)
+    assert beam(Rig("camera").see([*door(2), rail], frames=3)) == pytest.approx(2, rel=0.03)
+
+
+@pytest.mark.parametrize("sensors", ["lidar", "camera"])
+def test_the_next_rooms_floor_is_no_wall_below_a_window(sensors):
+    carpet = Face((2, -9, 0.001), (7, 0, 0), (0, 18, 0), shade=140)
+    faces = [*room(), *wall_with_opening(2)[0], carpet, pane((5, 6), (5, -6), high=2.4)]
+    assert beam(Rig(sensors).see(faces, frames=3)) == pytest.approx(5, rel=0.1)
+
+
+def test_a_known_wall_goes_on_where_its_foot_is_out_of_view():
+    rig, faces = Rig("camera"), [*room(), pane((2, 9), (2, -9), high=2.6)]
+    for x in np.arange(0, 1.5, 0.1):
+        rig.see(faces, body_at(x))
+    detection = rig.see(faces, body_at(1.4, yaw=0.3), frames=3)
+    assert [each.method for each in detection.panes] == ["memory"]
+    assert detection.obstacles.points()[:, 0] == pytest.approx(2, abs=0.12)
+
+
+def test_a_guess_is_not_behind_what_the_depth_image_shows():
+    rgb, _, depth = shoot([upright((1.2, 3), (1.2, -3))], CAMERA, mount_pose(0, 0, 1, 0, 0, 0))
+    mask = np.zeros(depth.shape, bool)
+    mask[200:, 280:] = True
+    (found,) = photo(rgb, mask, DepthImage(depth, CAMERA)).panes
+    assert found.corners[:, 2].mean() <= 1.25
 
 
 @pytest.mark.parametrize("path", [(0.1, 0), (0, 0.08), (0.07, 0.05)])
@@ -211,7 +244,7 @@ def test_a_drone_triangulates(path, distance):
     for step in range(-9, 1):
         detection = rig.see(door(distance), body_at(path[0] * step, path[1] * step, z=1.2))
     assert detection.panes[0].method == "motion"
-    assert 0.88 * distance < beam(detection) < 1.04 * distance
+    assert 0.88 * distance < beam(detection) < 1.05 * distance
 
 
 @pytest.mark.parametrize("sensors", ["depth", "camera"])

@@ -13,6 +13,7 @@ from glass_perception.obstacles.slats import Sighting
 from glass_perception.obstacles.view import View
 
 SLACK = 0.08  # metres by which two sightings of a pane may differ, however exact they claim to be
+HIGHER_PANE = 0.8
 HIDDEN_BY = 0.3  # metres by which something must be nearer than a slat to hide it
 NEAREST_CLEARING = 0.8
 FARTHEST_CLEARING = 4.5  # with no range sensor, since a wall may be in between
@@ -99,6 +100,8 @@ def match(slats: np.ndarray, probes: Probes, sighting: Sighting, panes: Sequence
     )
     agrees &= fills | ~is_beyond | was_bound
     same = explains | (agrees & ~(is_bound & is_beyond))
+    # What was seen overhead says nothing of the door below it.
+    same &= slats["foot"][old, 2] < origin[pane, 2] + HIGHER_PANE
     is_better = np.where(is_bound, was_bound & too_near, agrees & (error * distance / ratio <= old_error))
 
     contradicted = np.zeros(len(slats), bool)

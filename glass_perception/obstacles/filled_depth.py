@@ -7,7 +7,7 @@ from glass_perception.arrays import Metres
 from glass_perception.obstacles.geometry import FARTHEST, on_plane, transform_back
 from glass_perception.obstacles.panes import Pane
 from glass_perception.obstacles.registration import is_aligned, ray_table
-from glass_perception.obstacles.view import View
+from glass_perception.obstacles.view import View, resize_mask
 
 
 def fill_depth(panes: tuple[Pane, ...], view: View) -> Metres | None:
@@ -30,7 +30,7 @@ def fill_depth(panes: tuple[Pane, ...], view: View) -> Metres | None:
     for number, polygon in enumerate(polygons[:255], 1):
         cv2.fillPoly(owners, [polygon], (number,))
     if aligned and panes:
-        owners &= cv2.resize(view.full_mask, metres.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        owners &= resize_mask(view.full_mask, camera)
     for number, (polygon, plane) in enumerate(zip(polygons[:255], planes, strict=False), 1):
         (left, top), (right, bottom) = np.maximum(
             [polygon.min(axis=0) - margin, polygon.max(axis=0) + margin + 1], 0

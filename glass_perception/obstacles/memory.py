@@ -19,6 +19,7 @@ from glass_perception.obstacles.panes import Pane
 from glass_perception.obstacles.ranging.estimate import UNRANGED
 from glass_perception.obstacles.slats import SLAT, Sighting, in_box, is_confirmed, move, slice_panes
 from glass_perception.obstacles.view import View
+from glass_perception.sensors.poses import inverse
 
 MOST_SLATS = 5000  # 200 m of glass; the furthest is forgotten first
 CLEAR_AFTER = 1.0  # seconds for which glass must have been missed
@@ -49,7 +50,7 @@ class GlassMemory:
         feet = transform_back(view.level, self.slats["foot"])
         rows = np.flatnonzero((feet[:, 0] > 0) & (reach(feet) < 1.5 * view.settings.max_range))
         slats = self.slats[rows]
-        move(slats, np.linalg.inv(view.level))
+        move(slats, inverse(view.level))
         return rows, slats
 
     def update(self, panes: Sequence[Pane], view: View, seconds: float, travel: float) -> tuple[Pane, ...]:
@@ -68,7 +69,7 @@ class GlassMemory:
         ids = self._identify(old, sighting, matches)
         gone = _weigh_evidence(old, probes, matches, sighting, view, step)
         self._credit_near_glass(sighting, view, step)
-        fresh, replaced = _fuse(old, sighting, matches, ids, view)
+        fresh, replaced = _fuse(old, sighting, matches, ids)
         move(fresh, view.level)
 
         # Once part of a guess has been disproved, so has the part that is out of view.
@@ -95,7 +96,7 @@ class GlassMemory:
         rows = np.flatnonzero(sighting.cut_below[sighting.slats["pane"]])
         if last is not None and len(rows):
             near = sighting.slats[rows]
-            move(near, np.linalg.inv(last.level) @ view.level)
+            move(near, inverse(last.level) @ view.level)
             sighting.slats["seen"][rows] += step * ~Probes.of(near, last).in_air
 
     def _identify(self, old: np.ndarray, sighting: Sighting, matches: Matches) -> Indices:
@@ -123,7 +124,7 @@ def _weigh_evidence(
     """Count this frame for or against each slat. Returns which are gone."""
     old["seen"][matches.old] += step
     soundly_seen = matches.old[sighting.is_sound[sighting.slats["pane"][matches.fresh]]]
-    old["trust"][soundly_seen] += step * (reach(probes.points[soundly_seen]) < TRUSTED_WITHIN)
+    old["trust"][soundly_seen] += step * np.where(reach(probes.points[soundly_seen]) < TRUSTED_WITHIN, 1, 0.1)
     old["missed"][matches.old] = 0
     old["stamp"][matches.old] = view.readings.stamp
     missing = probes.shown & (probes.in_air | matches.contradicted)
@@ -142,9 +143,7 @@ def _weigh_evidence(
     return old["missed"] >= CLEAR_AFTER - 1e-6
 
 
-def _fuse(
-    old: np.ndarray, sighting: Sighting, matches: Matches, ids: Indices, view: View
-) -> tuple[np.ndarray, Flags]:
+def _fuse(old: np.ndarray, sighting: Sighting, matches: Matches, ids: Indices) -> tuple[np.ndarray, Flags]:
     """The fresh slats to keep, with what they inherit, and which old ones they replace."""
     fresh = sighting.slats.copy()
     row = sighting.slats["pane"]
@@ -160,10 +159,7 @@ def _fuse(
     wanted = np.ones(len(fresh), bool)
     wanted[matches.fresh] = False
     wanted[heirs] = True
-    # A pane's rectangle may take in the opening below a transom.
-    probes = Probes.of(sighting.slats, view)
-    wanted &= probes.on_glass | ~probes.shown | (is_hidden(probes, view) & (view.depth is not None))
-    wanted &= ~sighting.is_minor[row]
+    wanted &= sighting.is_solid
     replaced = np.zeros(len(old), bool)
     replaced[elders[wanted[heirs]]] = True
     return fresh[wanted], replaced

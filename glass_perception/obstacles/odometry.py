@@ -7,6 +7,7 @@ import numpy as np
 
 from glass_perception.arrays import Floats, Pose
 from glass_perception.obstacles.geometry import length
+from glass_perception.sensors.poses import inverse
 
 REWIND = 0.25  # seconds; stamps that go back by less are taken for jitter
 # How far a pose may be from where the last step's speed would put it: at once, per second, per second².
@@ -35,7 +36,7 @@ class Odometer:
             self._velocities[:] = 0
             return Step(is_rewind=last is not None)
         seconds = max(stamp - last[0], 0.0)
-        relative = np.linalg.inv(last[1]) @ body
+        relative = inverse(last[1]) @ body
         moved = np.array([relative[:3, 3], cv2.Rodrigues(relative[:3, :3])[0][:, 0]])
         expected = self._velocities * min(seconds, LONGEST_COAST)
         allowed = np.array([SHIFT_ALLOWED, TURN_ALLOWED]) @ (1, seconds, seconds**2)
@@ -46,4 +47,4 @@ class Odometer:
             return Step(seconds, float(length(moved[0])))
         coasted = np.eye(4)
         coasted[:3, 3], coasted[:3, :3] = expected[0, 0], cv2.Rodrigues(expected[0, 1])[0]
-        return Step(seconds, float(length(expected[0, 0])), body @ np.linalg.inv(last[1] @ coasted))
+        return Step(seconds, float(length(expected[0, 0])), body @ inverse(last[1] @ coasted))

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from glass_perception.arrays import Flags, Floats, Indices, Pose
-from glass_perception.obstacles.geometry import length, reach, spans, transform
+from glass_perception.obstacles.geometry import bearing, length, on_plane, reach, spans, transform
 from glass_perception.obstacles.outlines import LOWER, UPPER
 from glass_perception.obstacles.panes import Pane
 from glass_perception.obstacles.ranging.estimate import UNRANGED
 from glass_perception.obstacles.view import View
 
 WIDTH = 0.04
+WIDEST_STEP = 0.012  # from an outline's nearest point, as a share of the picture's width
 UNSEEN_DROP = 1.0  # how far a pane is taken to go on below a drone's picture
 # Seconds for which glass must have been seen before it is an obstacle.
 CONFIRM_RANGED, CONFIRM_UNRANGED = 0.15, 0.55
@@ -51,6 +52,7 @@ class Sighting:
     """One frame's panes and their slats, in the level frame. The arrays have a row for each pane."""
 
     slats: np.ndarray  # pane by pane, left to right; `pane` is the row
+    is_solid: Flags  # for each slat: whether it is worth remembering
     first: Indices
     counts: Indices
     planes: Floats
@@ -58,7 +60,6 @@ class Sighting:
     across: Floats
     up: Floats
     is_sound: Flags
-    is_minor: Flags
     cut_below: Flags
     cut_above: Flags
 
@@ -91,17 +92,36 @@ def slice_panes(panes: Sequence[Pane], view: View) -> Sighting:
     slats["seen"] = (below[pane] & (errors >= UNRANGED)) * (CONFIRM_UNRANGED - CONFIRM_RANGED)
     planes = np.reshape([each.estimate.plane for each in panes], (-1, 3))
     is_sound = np.array([each.estimate.is_sound for each in panes], bool)
-    is_minor = ~is_sound & np.array([each.outline.is_small for each in panes], bool)
+    first = np.cumsum(counts) - counts
+    is_solid = np.ones(len(slats), bool)
+    for each, offset, count in zip(panes, first.tolist(), counts.tolist(), strict=True):
+        rows = slice(offset, offset + count)
+        if each.outline.is_small and not each.estimate.is_sound:
+            is_solid[rows] = False
+        elif not each.outline.convex.all() and foot[offset, 2] < view.headroom:
+            is_solid[rows] = _reaches_down(each, foot[rows], view)
     return Sighting(
         slats,
-        np.cumsum(counts) - counts,
+        is_solid,
+        first,
         counts,
         planes,
         origin,
         across,
         up,
         is_sound,
-        is_minor,
         below,
         above,
+    )
+
+
+def _reaches_down(pane: Pane, feet: Floats, view: View) -> Flags:
+    """Which slats have glass within the vehicle's height; a rectangle may take in the way under a transom."""
+    outline = pane.outline
+    is_low = (on_plane(pane.estimate.plane, outline.rays)[:, 2] < view.headroom) & (outline.side == LOWER)
+    if not is_low.any():
+        return np.zeros(len(feet), bool)
+    return (
+        np.abs(bearing(feet)[:, None] - outline.bearings[is_low]).min(axis=1)
+        < WIDEST_STEP * view.camera.width / view.camera.fx
     )

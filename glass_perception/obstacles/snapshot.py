@@ -9,27 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glass_perception.arrays import Flags, Floats, Metres, Pose
+from glass_perception.obstacles.beams import BEAMS, DIRECTIONS, beams_in_view, nearest_lines, nearest_solids
 from glass_perception.obstacles.geometry import (
-    bearing,
     length,
     levelled,
     reach,
     spans,
     transform,
-    transform_back,
 )
 from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.obstacles.slats import WIDTH, in_box, is_confirmed
 from glass_perception.obstacles.view import View
 
-BEAMS = 720
-BEAM_ANGLE = 2 * np.pi / BEAMS
 RUMOUR_LIFE, RUMOUR_RANGE = 1.0, 3.0  # seconds out of sight; metres from the body
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 # Nav2's collision monitor looks only below 0.5 m, and wants several points.
 POINT_RISES, POINT_SHARES = np.array([0.03, 0.18, 0.33, np.inf]), np.array([0.1, 0.35, 0.6, 0.9])
-_BEARINGS = np.arange(BEAMS) * BEAM_ANGLE - np.pi
-_DIRECTIONS = np.column_stack([np.cos(_BEARINGS), np.sin(_BEARINGS), np.zeros(BEAMS)])
 
 
 class Grid(NamedTuple):
@@ -80,13 +75,21 @@ class Obstacles:
         """Level distances from the body, counter-clockwise from behind it. +inf: no glass; NaN: not seen."""
         return self._scan.copy()
 
+    def clearing_scan(self) -> Metres:
+        """The beams along which a costmap may drop glass: in view, and ended by what depth or lidar sees."""
+        if self.view is None:
+            return np.full(BEAMS, np.nan, np.float32)
+        ended = np.minimum(self._scan, nearest_solids(self.view, self._frame, self.settings.max_range))
+        return np.where(self._beams_in_view, ended, np.nan).astype(np.float32)
+
     def grid(self) -> Grid:
         """Around the body. A cell is free only if a depth image or a lidar has just seen through it."""
         resolution = self.settings.grid_resolution
         radius = int(np.ceil(self.settings.max_range / resolution))
         origin = (np.floor(self.body[:2, 3] / resolution) - radius) * resolution
         cells = np.full((2 * radius + 1, 2 * radius + 1), UNKNOWN, np.int8)
-        if self.view is not None and len(edge := self._edge_of_sight(self.view)):
+        if self.view is not None and len(self.view.solids):
+            edge = self._edge_of_sight(self.view)
             # OpenCV's whole coordinates are cells' centres.
             cv2.fillPoly(
                 cells,
@@ -168,66 +171,29 @@ class Obstacles:
         )
 
     @cached_property
+    def _frame(self) -> Pose:
+        return levelled(self.body[:3, 3], self.body[:3, 0])
+
+    @cached_property
+    def _beams_in_view(self) -> Flags:
+        return np.zeros(BEAMS, bool) if self.view is None else beams_in_view(self.view, self._frame)
+
+    @cached_property
     def _scan(self) -> Metres:
-        frame = levelled(self.body[:3, 3], self.body[:3, 0])
-        ranges = np.full(BEAMS, np.nan, np.float32)
-        if self.view is not None:
-            ranges[self._in_view(frame, self.view)] = np.inf
-        confirmed = self._footprint[2]
-        ranges[np.isfinite(self._nearest(frame, ~confirmed))] = np.nan
-        nearest = self._nearest(frame, confirmed)
-        return np.where(nearest < self.settings.max_range, nearest, ranges).astype(np.float32)
-
-    def _nearest(self, frame: Pose, chosen: Flags) -> Floats:
-        """For each beam from `frame`, the distance of the nearest chosen part of the footprint."""
-        centres, halves = (
-            transform_back(frame, self._footprint[0][chosen]),
-            self._footprint[1][chosen] @ frame[:3, :3],
+        centres, halves, confirmed = self._footprint
+        nearest, pending = (
+            nearest_lines(centres[each], halves[each], self._frame) for each in (confirmed, ~confirmed)
         )
-        distances = reach(centres)
-        widths = np.arctan2(np.abs(centres[:, 0] * halves[:, 1] - centres[:, 1] * halves[:, 0]), distances**2)
-        first, last = (
-            np.rint((bearing(centres) + np.pi + each) / BEAM_ANGLE).astype(np.intp)
-            for each in (-widths, widths)
-        )
-        owner, beam = spans(first, last)
-        nearest = np.full(BEAMS, np.inf)
-        np.minimum.at(nearest, beam % BEAMS, distances[owner])
-        return nearest
-
-    def _in_view(self, frame: Pose, view: View) -> Flags:
-        """The beams that stay in the picture from a metre past the camera to the end of the range."""
-        origin = transform_back(view.level, frame[:3, 3])
-        directions = _DIRECTIONS @ (view.level[:3, :3].T @ frame[:3, :3]).T
-        points = origin + np.multiply.outer([float(reach(origin)) + 1, self.settings.max_range], directions)
-        points[..., 2] = reach(points) * view.gaze
-        in_band = (
-            self.settings.band_bottom - 1
-            < view.level[2, 3] - self.body[2, 3] + view.gaze
-            < self.settings.band_top + 1
-        )
-        return view.project(points)[1].all(axis=0) & in_band
+        without_glass = np.where(self._beams_in_view & np.isinf(pending), np.inf, np.nan)
+        return np.where(nearest < self.settings.max_range, nearest, without_glass).astype(np.float32)
 
     def _edge_of_sight(self, view: View) -> Floats:
         """A polygon from the camera to the nearest glass or solid thing at each bearing in the picture."""
-        rays = _DIRECTIONS + np.array([0, 0, view.gaze])
-        pixels, shown = view.project(rays)
-        if view.depth is not None:
-            inverse = view.inverse_depths(pixels[shown]) * (rays[shown] @ view.rotation[:, 2])
-            solid = np.divide(1, inverse, out=np.zeros_like(inverse), where=inverse > 0)
-        elif view.returns is not None and len(view.returns):
-            bearings = bearing(view.returns)
-            order = np.argsort(bearings)
-            closest = order[np.minimum(np.searchsorted(bearings[order], _BEARINGS[shown]), len(order) - 1)]
-            solid = reach(view.returns[closest]) * (
-                np.abs(bearings[closest] - _BEARINGS[shown]) < 3 * BEAM_ANGLE
-            )
-        else:
-            return np.zeros((0, 3))
-        glass = self._nearest(view.level, np.ones(len(self._footprint[2]), bool))[shown]
+        solid = nearest_solids(view, view.level, np.inf)
+        glass = nearest_lines(*self._footprint[:2], view.level)
         clear = (
             np.minimum(np.minimum(solid, glass), self.settings.max_range) - 2 * self.settings.grid_resolution
         )
-        return transform(
-            view.level, np.vstack([np.zeros(3), _DIRECTIONS[shown] * np.maximum(clear, 0)[:, None]])
-        )
+        clear = np.maximum(clear, 0) * np.isfinite(solid)
+        edge = (DIRECTIONS * clear[:, None])[beams_in_view(view, view.level)]
+        return transform(view.level, np.vstack([np.zeros(3), edge]))

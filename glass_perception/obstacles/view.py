@@ -12,12 +12,21 @@ from glass_perception.obstacles.geometry import levelled, transform
 from glass_perception.obstacles.registration import registered
 from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.sensors.camera import Camera
+from glass_perception.sensors.poses import OPTICAL, inverse
 from glass_perception.sensors.readings import Readings
 
 WORKING_SIZE = 640  # larger masks are reduced to this, since no network draws finer edges
-LOOKING_AHEAD = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 LOWEST_CAMERA = 0.03
+# Lines of sight ahead, every half degree and at several rises, since depth has holes.
+_ANGLES, _RISES = np.radians(np.arange(-90, 90, 0.5)), np.array([[0], [0.02], [0.04]])
+_SIGHTS = np.stack(np.broadcast_arrays(np.cos(_ANGLES), np.sin(_ANGLES), _RISES), -1).reshape(-1, 3)
 _LATTICE = np.mgrid[0.05:1:0.1, 0.05:1:0.1].reshape(2, -1).T
+
+
+def resize_mask(mask: Grey, camera: Camera) -> Grey:
+    if mask.shape == (camera.height, camera.width):
+        return mask
+    return cast(Grey, cv2.resize(mask, (camera.width, camera.height), interpolation=cv2.INTER_NEAREST_EXACT))
 
 
 @dataclass(frozen=True)
@@ -35,10 +44,7 @@ class View:
 
     @cached_property
     def mask(self) -> Grey:
-        size = self.camera.width, self.camera.height
-        if size == self.full_mask.shape[::-1]:
-            return self.full_mask
-        return cast(Grey, cv2.resize(self.full_mask, size, interpolation=cv2.INTER_NEAREST_EXACT))
+        return resize_mask(self.full_mask, self.camera)
 
     @property
     def knows_up(self) -> bool:
@@ -52,7 +58,7 @@ class View:
     @cached_property
     def optical(self) -> Pose:
         """The optical frame in the odometry frame."""
-        return self.body @ (LOOKING_AHEAD if self.readings.mount is None else self.readings.mount)
+        return self.body @ (OPTICAL if self.readings.mount is None else self.readings.mount)
 
     @cached_property
     def level(self) -> Pose:
@@ -78,8 +84,8 @@ class View:
         if self.camera_height is not None:
             return -self.camera_height
         pixels = _LATTICE * (self.camera.width, self.camera.height)
-        inverse = self.inverse_depths(pixels)
-        heights = np.sort(self.rays(pixels)[inverse > 0, 2] / inverse[inverse > 0])
+        nearness = self.inverse_depths(pixels)
+        heights = np.sort(self.rays(pixels)[nearness > 0, 2] / nearness[nearness > 0])
         return min(float(heights[len(heights) // 20]), -0.3) if len(heights) else -np.inf
 
     @cached_property
@@ -104,7 +110,18 @@ class View:
         """What the lidar hit."""
         if self.readings.scan is None or not self.knows_up:
             return None
-        return transform(np.linalg.inv(self.level) @ self.body, self.readings.scan.returns())
+        return transform(inverse(self.level) @ self.body, self.readings.scan.returns())
+
+    @cached_property
+    def solids(self) -> Floats:
+        """What the lidar hit, and what the depth image shows along the line of sight."""
+        found = [np.zeros((0, 3)) if self.returns is None else self.returns]
+        if self.depth is not None:
+            sights = _SIGHTS + np.array([0, 0, self.gaze])
+            pixels, shown = self.project(sights)
+            nearness = self.inverse_depths(pixels[shown]) * (sights[shown] @ self.rotation[:, 2])
+            found.append(sights[shown][nearness > 0] / nearness[nearness > 0, None])
+        return np.concatenate(found)
 
     def rays(self, pixels: Floats) -> Floats:
         """Scaled to a depth of 1 along the optical axis."""

@@ -13,7 +13,6 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from glass_perception.arrays import Metres
-from glass_perception.obstacles.clearing import clearing_scan
 from glass_perception.obstacles.snapshot import Obstacles
 
 GREY_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
@@ -52,7 +51,7 @@ def scan_message(obstacles: Obstacles, in_body: Header) -> LaserScan:
 
 
 def clearing_message(obstacles: Obstacles, in_body: Header) -> LaserScan:
-    return ring_message(clearing_scan(obstacles), in_body, -math.pi, 0.0, obstacles.settings.max_range)
+    return ring_message(obstacles.clearing_scan(), in_body, -math.pi, 0.0, obstacles.settings.max_range)
 
 
 def points_message(obstacles: Obstacles, in_body: Header) -> PointCloud2:

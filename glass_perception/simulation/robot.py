@@ -46,7 +46,7 @@ class Robot(Vehicle):
     def advance(self, step: int, told: Told | None, odometry: Pose) -> None:
         for layer, frequency in ((self._local, LOCAL_FREQUENCY), (self._global, GLOBAL_FREQUENCY)):
             if told and is_due(step, frequency):
-                layer.update(told.points, told.scan, told.body)
+                layer.update(told.points, told.clearing if layer is self._global else told.scan, told.body)
                 layer.clear_footprint(self.place, self.radius)
         if told and is_due(step, LOCAL_FREQUENCY):
             self._room = clearance(self.map | self._local.marked)

@@ -31,6 +31,10 @@ class Told:
         return self.obstacles.scan()
 
     @cached_property
+    def clearing(self) -> Metres:
+        return self.obstacles.clearing_scan()
+
+    @cached_property
     def points(self) -> Floats:
         return self._placed(self.obstacles.points())
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from glass_perception.arrays import Floats
 from glass_perception.obstacles.geometry import length
 from glass_perception.obstacles.outlines import Outline
@@ -24,7 +26,7 @@ class Estimate:
 
     @property
     def is_sound(self) -> bool:
-        return self.error < 0.12 and not self.is_doubtful
+        return self.error < 0.2 and not self.is_doubtful
 
     def depth(self, outline: Outline) -> float:
         """Of the outline's middle."""
@@ -33,7 +35,12 @@ class Estimate:
     def checked(self, outline: Outline) -> "Estimate":
         """In doubt if it is seen edge-on, as a plane that joins something near to something far is."""
         head_on = self.plane @ outline.centre / length(self.plane) / length(outline.centre)
-        return self if head_on > EDGE_ON else replace(self, is_doubtful=True)
+        if head_on > EDGE_ON:
+            return self
+        if (outline.direction is not None and not self.is_doubtful) or np.ptp(outline.bearings) > 0.3:
+            return replace(self, is_doubtful=True)
+        nearest = float((outline.rays @ self.plane / (outline.rays @ outline.facing)).max())
+        return replace(self, plane=outline.facing * nearest, error=max(self.error, 0.2), is_doubtful=True)
 
 
 def surer(outline: Outline, first: Estimate | None, second: Estimate | None) -> Estimate | None:

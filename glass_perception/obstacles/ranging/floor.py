@@ -3,16 +3,16 @@
 import numpy as np
 
 from glass_perception.arrays import Floats
-from glass_perception.obstacles.geometry import bearing, length, on_plane, reach
+from glass_perception.obstacles.geometry import bearing, length, middle, on_plane, reach
 from glass_perception.obstacles.outlines import LOWER, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
 from glass_perception.obstacles.ranging.plausibility import HIGHEST_RAIL, HIGHEST_SILL, oddity
 from glass_perception.obstacles.view import View
 
 COLUMNS = 7
-OTHER_SURFACE = 0.17  # the difference in log colour between two surfaces
+OTHER_SURFACE, FAINT = 0.17, 0.06  # differences in log colour between two surfaces
 PATCH = 6  # rows of floor to compare with
-UNSEEN_RAIL = 0.05
+UNSEEN_RAIL = 0.02
 EDGE_ERROR = 1.0  # pixels
 WORST_ERROR = 0.35
 _LOG = np.log(np.arange(256) + 12, dtype=np.float32)
@@ -37,9 +37,10 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
         unseen_rail < drop < edge_drop * (1 + HIGHEST_RAIL / height) for drop in contacts
     ):
         # A rail may have nearly the floor's colour, or quite.
-        close_by = drops[: int(edge_drop * HIGHEST_RAIL / height / pixel) + PATCH + 2]
+        highest_rail = edge_drop * (1 + HIGHEST_RAIL / height)
+        close_by = drops[: int((highest_rail - edge_drop) / pixel) + 3 * PATCH]
         faint = [
-            drop for drop in _floor_ends(points, close_by, OTHER_SURFACE / 3, view) if drop > unseen_rail
+            drop for drop in _floor_ends(points, close_by, FAINT, view) if unseen_rail < drop < highest_rail
         ]
         contacts += faint or [unseen_rail] * (not contacts or contacts[-1] > unseen_rail)
     highest = float(on_plane(plane, outline.rays)[:, 2].max())
@@ -89,6 +90,7 @@ def _floor_ends(points: Floats, drops: Floats, contrast: float, view: View) -> l
     samples = view.look_up(view.rgb, pixels[:rows])
     colours = _LOG[np.sort(samples, axis=1)[:, COLUMNS // 2]]
     steps = length(colours[2:] - colours[:-2])[: rows - PATCH - 1]
+    contrast = max(contrast, min(3 * middle(steps), OTHER_SURFACE))  # a speckled floor has steps of its own
     ends: list[float] = []
     for row in (np.flatnonzero(steps > contrast) + 1)[::-1][:40].tolist():
         if ends and drops[row + 2] > ends[-1]:

@@ -17,8 +17,9 @@ from glass_perception.obstacles.outlines import LEFT, RIGHT, SIDES, Outline
 from glass_perception.obstacles.ranging.estimate import UNRANGED, Estimate
 from glass_perception.obstacles.ranging.guess import through_post
 from glass_perception.obstacles.ranging.plausibility import is_peephole
-from glass_perception.obstacles.view import View
+from glass_perception.obstacles.view import View, resize_mask
 from glass_perception.sensors.camera import Camera
+from glass_perception.sensors.poses import inverse
 
 KEPT, KEPT_SIZE = 16, 320
 STRIDE, TURN = 0.12, np.radians(15)  # a mask is kept after this much travel, or turning
@@ -67,11 +68,10 @@ class Trail:
             if len(usable := np.flatnonzero((travel > STRIDE / 3) & (turn < 3 * TURN))):
                 unfit = np.abs(np.log(travel[usable, None] / BASELINES)) + turn[usable, None]
                 chosen = set(usable[unfit.argmin(axis=0)].tolist())
-                self._chosen = [(self._keyframes[i], np.linalg.inv(opticals[i]) @ view.level) for i in chosen]
+                self._chosen = [(self._keyframes[i], inverse(opticals[i]) @ view.level) for i in chosen]
         if is_new:
             camera = view.camera.within(KEPT_SIZE)
-            mask = cv2.resize(view.mask, (camera.width, camera.height), interpolation=cv2.INTER_NEAREST_EXACT)
-            self._keyframes.append(Keyframe(mask, camera, view.readings.body))
+            self._keyframes.append(Keyframe(resize_mask(view.mask, camera), camera, view.readings.body))
 
     def range_by_motion(self, outline: Outline, view: View) -> Estimate | None:
         if not self._chosen or outline.cut.all():

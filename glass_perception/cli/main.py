@@ -19,6 +19,7 @@ COMMANDS = {
     "fetch": ("fetch", "download and prepare a model, so that it runs offline"),
     "import": ("import_checkpoint", "turn the authors' GDNet checkpoint into a model file"),
     "train": ("train", "train a model"),
+    "adapt": ("adapt", "fit a model to your building, from about 20 labelled frames"),
     "label": ("label", "let a model draw the masks that a data folder lacks"),
     "evaluate": ("evaluate", "score a model against true masks"),
     "blend": ("blend", "apply an edit of a photo inside its glass only"),

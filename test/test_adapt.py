@@ -1,0 +1,181 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from recordings import write_bag, write_video
+from toys import toy_photo
+
+from glass_perception import GlassDetector
+from glass_perception.cli.adapt import compare
+from glass_perception.cli.main import main
+from glass_perception.cli.pick import _evenly_spaced
+from glass_perception.inference.eager import EagerRuntime
+from glass_perception.networks.model_file import load_model
+from glass_perception.networks.model_header import find_model
+from glass_perception.sensors.photos import read_photo, write_png
+from glass_perception.training import adaptation
+from glass_perception.training.frozen import FrozenNetwork
+from glass_perception.training.labels import labelled_photos, read_pair
+from glass_perception.training.likeness import coverage, hold_out, most_useful
+from glass_perception.training.site import SiteFrame, read_site
+
+
+def site_photo(seed):
+    """At this site, glass is dim, which the toy model has never seen."""
+    rgb, mask = toy_photo(seed, glass=seed % 4 > 0)
+    rgb[mask > 0, 1:] -= 55
+    return rgb, mask
+
+
+def iou(found, mask):
+    return 100 * (found & (mask > 0)).sum() / (found | (mask > 0)).sum()
+
+
+def mean_iou(detector, photos):
+    return np.mean([iou(detector(rgb) > 0.5, mask) for rgb, mask in photos if mask.any()])
+
+
+@pytest.fixture
+def site(tmp_path):
+    for seed in range(200, 212):
+        for kind, picture in zip(("image", "mask"), site_photo(seed), strict=True):
+            write_png(tmp_path / "site" / kind / f"{seed}.png", picture)
+    return tmp_path / "site"
+
+
+@pytest.fixture(scope="module")
+def glass(toy_model, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setenv("GLASS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield lambda *arguments: main(["adapt", "--model", str(toy_model), *map(str, arguments)])
+
+
+def test_the_adapted_file_runs_and_is_better_at_the_site(glass, toy_model, site, capsys, monkeypatch):
+    monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 40)
+    monkeypatch.setattr(adaptation, "STEPS", 60)
+    out = site / "site.safetensors"
+    assert glass("--data", site, "--out", out) == 0
+    printed = capsys.readouterr()
+    before, after = map(float, printed.out.splitlines()[2].split()[-2:])
+    assert after > before
+    assert "worse" not in printed.err
+    old, new = EagerRuntime(load_model(toy_model)), GlassDetector(out, device="cpu")
+    unseen = [site_photo(seed) for seed in range(300, 312)]
+    assert mean_iou(new, unseen) > mean_iou(old, unseen) + 3
+
+
+def test_default_learns_a_frosted_pane_and_invents_none_elsewhere(shared, tmp_path, monkeypatch):
+    monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 8)
+    monkeypatch.setattr(adaptation, "STEPS", 30)
+    walk = labelled_photos(shared / "photos" / "robot")
+    model, out = find_model("default"), tmp_path / "site.safetensors"
+    frames = [SiteFrame(walk[n][0], *read_pair(*walk[n])) for n in (15, 24, 26)]
+    fitting = adaptation.Adaptation(model, frames)
+    fitting.save(fitting.fit(), out)
+    assert out.stat().st_size < 20e6  # the backbone stays out of it
+    old, new = (EagerRuntime(load_model(path)) for path in (model, out))
+    unseen = [read_pair(*walk[25])]
+    assert 100 - mean_iou(new, unseen) < (100 - mean_iou(old, unseen)) / 2
+    assert mean_iou(new, [read_pair(*walk[5])]) > 90
+    assert all((new(read_photo(walk[n][0])) > 0.5).mean() < 0.005 for n in (2, 43))
+
+
+def test_the_trial_never_learns_from_held_out_frames(toy_model, site, monkeypatch):
+    monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 30)
+    monkeypatch.setattr(adaptation, "STEPS", 12)
+    fitting = adaptation.Adaptation(toy_model, read_site(site, [], pytest.fail))
+    trial = fitting.fit(fitting.held_out)
+    for view in fitting._views:
+        if view.frame in fitting.held_out:
+            view.mask.fill_(255)
+    assert all(map(torch.equal, trial.parameters(), fitting.fit(fitting.held_out).parameters()))
+    assert not all(map(torch.equal, trial.parameters(), fitting.fit().parameters()))
+
+
+def test_the_split_network_gives_the_whole_one_s_output(toy_model):
+    rgb, frozen = toy_photo(1)[0][16:80, 16:112], FrozenNetwork(toy_model)
+    split = frozen.decode(frozen.shipped, [frozen.encode(rgb)]).sigmoid()[0, 0].numpy()
+    assert np.abs(split - EagerRuntime(load_model(toy_model))(rgb)).max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("iou_after", "false_area", "warned"),
+    [(90, 0.1, False), (69.5, 0.2, False), (65, 0, True), (90, 2, True)],
+)
+def test_a_worse_result_is_warned_of(iou_after, false_area, warned, capsys):
+    counts = {"with_glass": 3, "without_glass": 2}
+    compare(counts | {"iou": 70, "false_area": 0.1}, counts | {"iou": iou_after, "false_area": false_area})
+    assert ("worse" in capsys.readouterr().err) == warned
+
+
+def scenes(numbers, seed):
+    """The patches of frames that show these scenes, each with a little noise."""
+    torch.manual_seed(seed)
+    views = torch.randn(max(numbers) + 1, 12, 64)
+    return coverage([views[number] + 0.1 * torch.randn(12, 64) for number in numbers])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_neighbouring_frames_are_held_out_together(seed):
+    numbers = np.random.default_rng(seed).permutation(np.repeat(range(8), [1, 1, 2, 2, 3, 3, 4, 4]))
+    held = hold_out(scenes(numbers, seed), numbers % 2 == 0)
+    assert not set(numbers[held]) & set(np.delete(numbers, held))
+    assert 3 <= len(held) <= 8
+    assert 1 <= (numbers[held] % 2 == 0).sum() <= 5
+
+
+def test_the_only_view_of_glass_is_not_held_out():
+    numbers = np.array([0, 0, 0, 1, 2, 3])
+    assert not {0, 1, 2} & set(hold_out(scenes(numbers, 0), numbers == 0))
+
+
+def test_picking_takes_each_scene_once_and_suspect_ones_first():
+    numbers = np.array([0] * 20 + [1, 2, 2, 3])
+    covered, weights = scenes(numbers, 0), np.full((24, 12), 0.05)
+    assert numbers[most_useful(covered, weights, 4)].tolist() == [0, 1, 2, 3]
+    weights[23] = 2
+    assert most_useful(covered, weights, 1) == [23]
+
+
+def test_a_long_recording_is_sampled_from_end_to_end():
+    frames = ((None, lambda: np.zeros((4, 4, 3), np.uint8)) for _ in range(1000))
+    assert list(_evenly_spaced(frames, 20, (2, 2))) == list(range(0, 1000, 64))
+
+
+@pytest.mark.parametrize(("recording", "tool"), [("walk.avi", "labelme"), ("walk", "cvat")])
+def test_picked_frames_come_back_as_labels(recording, tool, glass, tmp_path, capsys):
+    photos = [toy_photo(seed) for seed in [1] * 9 + [2, 3, 5]]
+    frames, path, out = [rgb for rgb, _ in photos], tmp_path / recording, tmp_path / "picked"
+    write_video(path, frames) if path.suffix else write_bag(path, {"/camera": [*frames, b"damaged"]})
+    assert glass("--pick", path, "--out", out, "--frames", 4, "--tool", tool) == 0
+    if tool == "cvat":
+        assert "1 frames cannot be read" in capsys.readouterr().err
+        assert glass("--data", out, "--out", tmp_path / "model") == 1
+        assert "no corrected outlines" in capsys.readouterr().err
+        coco = json.loads((out / "annotations" / "instances_default.json").read_text())
+        (out / "exported.json").write_text(json.dumps(coco | {"info": {}}))
+    picked = read_site(out, [], pytest.fail)
+    numbers = [int(frame.path.name[:6]) for frame in picked]
+    assert numbers[1:] == [9, 10, 11]
+    assert all(iou(f.mask > 0, photos[n][1]) > 70 for f, n in zip(picked, numbers, strict=True))
+
+
+def test_label_studio_s_outlines_are_in_percent(glass, tmp_path):
+    rgb, mask = toy_photo(1)
+    write_png(tmp_path / "a door.png", rgb)
+    assert glass("--pick", tmp_path / "a door.png", "--out", tmp_path / "out", "--tool", "label-studio") == 0
+    (task,) = json.loads((tmp_path / "out" / "tasks.json").read_text())
+    assert np.array_equal(read_photo(tmp_path / "out" / task["data"]["image"].split("=")[1]), rgb)
+    points = np.array(task["predictions"][0]["result"][0]["value"]["points"]) * (1.28, 0.96)
+    assert points.max(axis=0) == pytest.approx(np.argwhere(mask).max(axis=0)[::-1], abs=8)
+
+
+def test_nothing_is_overwritten(glass, toy_model, site, capsys):
+    for arguments, cause in [
+        (("--data", site, "--out", toy_model), "would replace"),
+        (("--data", site, "--out", site / "image" / "200.png"), "not a model file"),
+        (("--pick", site / "image", "--out", site), "not an empty folder"),
+    ]:
+        assert glass(*arguments) == 1
+        assert cause in capsys.readouterr().err

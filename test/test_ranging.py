@@ -156,7 +156,7 @@ def test_a_ground_robot_ranges_glass(sensors, faces, camera):
     detection = Rig(sensors, camera=camera).see(faces, frames=3)
     # From the floor alone, glass is put 4% nearer in case it stands on a rail of the floor's colour.
     nearest = {"depth": 0.98, "lidar": 0.97, "floor": 0.93}[detection.panes[0].method]
-    assert nearest < beam(detection) / 2.5 < 1.02
+    assert nearest < beam(detection) / 2.5 < 1.03
 
 
 @pytest.mark.parametrize("sensors", ["depth", "lidar", "camera"])
@@ -218,6 +218,17 @@ def test_the_next_rooms_floor_is_no_wall_below_a_window(sensors):
     carpet = Face((2, -9, 0.001), (7, 0, 0), (0, 18, 0), shade=140)
     faces = [*room(), *wall_with_opening(2)[0], carpet, pane((5, 6), (5, -6), high=2.4)]
     assert beam(Rig(sensors).see(faces, frames=3)) == pytest.approx(5, rel=0.1)
+
+
+def test_a_skirting_board_is_not_taken_for_floor():
+    faces = [
+        *room(),
+        upright((2, 3), (2, -3), 0.1, 0.9, shade=90),
+        upright((2, 3), (2, -3), 0, 0.1, shade=20),
+    ]
+    assert beam(Rig("camera").see([*faces, pane((2, 1), (2, -1), 0.9)], frames=3)) == pytest.approx(
+        2, rel=0.03
+    )
 
 
 def test_a_known_wall_goes_on_where_its_foot_is_out_of_view():

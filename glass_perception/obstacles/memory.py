@@ -68,7 +68,7 @@ class GlassMemory:
         matches = match(old, probes, sighting, panes)
         ids = self._identify(old, sighting, matches)
         gone = _weigh_evidence(old, probes, matches, sighting, view, step)
-        self._credit_near_glass(sighting, view, step)
+        self._credit_continuations(old, sighting, matches, view, step)
         fresh, replaced = _fuse(old, sighting, matches, ids)
         move(fresh, view.level)
 
@@ -87,17 +87,30 @@ class GlassMemory:
         self.slats = slats
         return tuple(replace(pane, id=number) for pane, number in zip(panes, ids.tolist(), strict=True))
 
-    def _credit_near_glass(self, sighting: Sighting, view: View, step: float) -> None:
-        """Glass that runs out of the bottom of the picture is near, and cannot wait for two like ranges.
+    def _credit_continuations(
+        self, old: np.ndarray, sighting: Sighting, matches: Matches, view: View, step: float
+    ) -> None:
+        """Two kinds of fresh slat need no second sighting at the same range.
 
-        It is enough that the last mask showed it too.
+        Glass that runs out of the bottom of the picture is too near to wait, if the last mask showed it too.
+        And a known pane may go on into the part of the view that a turn has just revealed.
         """
         last, self._last_view = self._last_view, view
-        rows = np.flatnonzero(sighting.cut_below[sighting.slats["pane"]])
-        if last is not None and len(rows):
-            near = sighting.slats[rows]
-            move(near, inverse(last.level) @ view.level)
-            sighting.slats["seen"][rows] += step * ~Probes.of(near, last).in_air
+        if last is None:
+            return
+        row = sighting.slats["pane"]
+        is_known = np.zeros(len(sighting.counts), bool)
+        is_known[row[matches.fresh[is_confirmed(old)[matches.old]]]] = True
+        is_known &= sighting.is_sound
+        candidates = (sighting.cut_below | is_known)[row]
+        candidates[matches.fresh] &= sighting.cut_below[row[matches.fresh]]
+        if len(rows := np.flatnonzero(candidates)):
+            fresh = sighting.slats[rows]
+            move(fresh, inverse(last.level) @ view.level)
+            probes = Probes.of(fresh, last)
+            was_near = sighting.cut_below[row[rows]] & ~probes.in_air
+            was_unseen = is_known[row[rows]] & ~probes.shown & ~probes.on_glass
+            sighting.slats["seen"][rows] += step * (was_near | was_unseen)
 
     def _identify(self, old: np.ndarray, sighting: Sighting, matches: Matches) -> Indices:
         """Each pane takes the id that it shares most slats with. Of two that want one, the larger wins."""

@@ -37,11 +37,7 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
         unseen_rail < drop < edge_drop * (1 + HIGHEST_RAIL / height) for drop in contacts
     ):
         # A rail may have nearly the floor's colour, or quite.
-        highest_rail = edge_drop * (1 + HIGHEST_RAIL / height)
-        close_by = drops[: int((highest_rail - edge_drop) / pixel) + 3 * PATCH]
-        faint = [
-            drop for drop in _floor_ends(points, close_by, FAINT, view) if unseen_rail < drop < highest_rail
-        ]
+        faint = [drop for drop in _plinths(points, edge_drop, FAINT, view) if drop > unseen_rail]
         contacts += faint or [unseen_rail] * (not contacts or contacts[-1] > unseen_rail)
     highest = float(on_plane(plane, outline.rays)[:, 2].max())
     options = []
@@ -54,6 +50,9 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
     # The floor may also change at a doorway, so take the nearest line that gives a pane of a likely shape.
     odd, drop, sill = min(options)
     drop = -drop
+    if sill > HIGHEST_RAIL:
+        # Under a wall of the floor's colour, the line found is the top of the skirting board.
+        drop = max(_plinths(points, drop + pixel, 2 * OTHER_SURFACE, view), default=drop)
     error = float(np.hypot(view.tilt_error, EDGE_ERROR * pixel)) / drop + (
         0.06 if drop == unseen_rail else 0.02
     )
@@ -76,6 +75,14 @@ def _lidar_passes_below(points: Floats, edge_height: float, view: View) -> bool:
         (bearings > ends.min()) & (bearings < ends.max()) & (view.returns[:, 2] < edge_height - 0.03)
     ]
     return bool((reach(below) > 1.25 * reach(points).max()).sum() > len(below) / 2)
+
+
+def _plinths(points: Floats, drop: float, contrast: float, view: View) -> list[float]:
+    """Where the floor would end if a rail or a skirting board began at `drop`."""
+    assert view.camera_height is not None
+    lowest, pixel = drop * (1 + HIGHEST_RAIL / view.camera_height), 1 / view.camera.fy
+    drops = np.arange(drop + pixel / 2, lowest + 3 * PATCH * pixel, pixel)[: view.camera.height]
+    return [each for each in _floor_ends(points, drops, contrast, view) if each < lowest]
 
 
 def _floor_ends(points: Floats, drops: Floats, contrast: float, view: View) -> list[float]:

@@ -42,7 +42,7 @@ class GlassMemory:
         self.slats = self.slats[:0] if box is None else self.slats[~in_box(self.slats["foot"], box)]
 
     def shift(self, pose: Pose) -> None:
-        self.slats = self.slats.copy()
+        self.slats, self._last_view = self.slats.copy(), None
         move(self.slats, pose)
 
     def ahead(self, view: View) -> tuple[Indices, np.ndarray]:

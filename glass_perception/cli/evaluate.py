@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import cv2
-from tqdm import tqdm
 
 from glass_perception.arrays import Grey, Rgb
 from glass_perception.cli.background import deferred_interrupt, map_ahead
@@ -21,6 +20,7 @@ from glass_perception.evaluation.predictions import PredictionFolder, match_mask
 from glass_perception.evaluation.published import BENCHMARKS
 from glass_perception.evaluation.results import Result, measure, summarise
 from glass_perception.evaluation.table import format_table
+from glass_perception.meter import metered
 from glass_perception.pipeline import Pipeline
 from glass_perception.resizing import resize_like
 from glass_perception.sensors.masks import read_mask
@@ -160,8 +160,7 @@ def _from_model(args: argparse.Namespace, photos: Mapping[Path, Path], soft: boo
 def _each(function: Callable[[Path], Item], paths: Sequence[Path], threads: int) -> Iterator[Item]:
     workers = min(threads or os.cpu_count() or 1, MAX_WORKERS)
     with deferred_interrupt() as stop_if_interrupted:
-        done = map_ahead(function, paths, workers)
-        for item in tqdm(done, total=len(paths), unit="picture", leave=False, disable=None):
+        for item in metered(map_ahead(function, paths, workers), len(paths), "picture"):
             stop_if_interrupted()
             yield item
 

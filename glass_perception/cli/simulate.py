@@ -7,10 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from glass_perception.cli.options import add_detector_options, open_detector
 from glass_perception.errors import GlassError
+from glass_perception.meter import metered
 
 RANGE_COLUMNS = {
     "median": "median",
@@ -65,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
     if uses_network:
         open_detector(args)  # so that it is built once, and its errors and warnings show once
     batch = Batch(args.out, args.model, args.device, args.threads or int(args.jobs > 1))
-    outcomes = tqdm(batch.outcomes(trials, args.jobs), total=len(trials), unit="run", disable=None)
+    outcomes = metered(batch.outcomes(trials, args.jobs), len(trials), "run")
     summary = {"masks": args.masks, "seed": args.seed} | summarise(list(zip(trials, outcomes, strict=True)))
     print(json.dumps(summary) if args.json else _table(summary))
 

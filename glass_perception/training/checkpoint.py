@@ -35,10 +35,10 @@ def save_checkpoint(path: Path, network: Network, optimiser: Optimizer, run: Run
     if not torch.stack([tensor.isfinite().all() for tensor in network.state_dict().values()]).all():
         raise GlassError(f"the weights are not finite by step {step}: lower the learning rate")
     header = {"format_version": FORMAT_VERSION, "run": asdict(run), "step": step}
+    # Reordered on the CPU: a GPU that just fits the batch has no room for a second copy of the state.
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     with replacing(path) as scratch:
-        save_file(
-            {n: t.contiguous() for n, t in tensors.items()}, scratch, {METADATA_KEY: json.dumps(header)}
-        )
+        save_file(tensors, scratch, {METADATA_KEY: json.dumps(header)})
 
 
 def load_checkpoint(path: Path, network: Network, optimiser: Optimizer, run: Run) -> int:

@@ -10,7 +10,8 @@ from glass_perception import GlassError
 from glass_perception.cli.main import main
 from glass_perception.sensors.photos import read_photo
 from glass_perception.training import photo_set
-from glass_perception.training.labels import read_pair
+from glass_perception.training.labels import labelled_photos, read_pair
+from glass_perception.training.loop import train
 from glass_perception.training.photo_set import PhotoSet
 from glass_perception.training.recipe import Augmentation, read_recipe
 from glass_perception.training.samples import Samples
@@ -107,6 +108,8 @@ def test_an_upside_down_photo_is_doubted_once_other_masks_ignore_rotation(tmp_pa
     add("sideways", 6)
     with pytest.raises(GlassError, match=r"inverted\.jpg has an EXIF rotation"):
         PhotoSet(tmp_path, PLAIN)
+    with pytest.raises(GlassError, match=r"inverted\.jpg has an EXIF rotation"):
+        labelled_photos(tmp_path / "train")  # as glass evaluate finds them
 
 
 def test_soft_masks_are_cut_at_half_only_where_the_recipe_says_so(tmp_path):
@@ -116,6 +119,21 @@ def test_soft_masks_are_cut_at_half_only_where_the_recipe_says_so(tmp_path):
         read_pair(photo, mask)
     assert np.array_equal(read_pair(photo, mask, soft=True)[1], 255 * (ramp >= 128))
     assert np.array_equal(read_pair(photo, save(ramp // 128, mask), soft=True)[1], 255 * (ramp >= 128))
+    assert not read_pair(photo, save(ramp // 3, mask), soft=True)[1].any()
+
+
+def test_soft_masks_also_calibrate(toy_data, tmp_path):
+    data = shutil.copytree(toy_data, tmp_path / "data")
+    save(toy_photo(101)[1] // 2 + 60, data / "val/mask/101.png")
+    assert train(replace(TOY_RECIPE, epochs=1, soft_masks=True), data, tmp_path / "run", "cpu").exists()
+
+
+def test_a_threshold_is_not_chosen_on_photos_without_glass(toy_data, tmp_path):
+    data = shutil.copytree(toy_data, tmp_path / "data")
+    for path in (data / "val/mask").iterdir():
+        save(np.zeros((96, 128), np.uint8), path)
+    with pytest.raises(GlassError, match="cannot calibrate"):
+        PhotoSet(data, TOY_RECIPE)
 
 
 @pytest.mark.filterwarnings("ignore:.*pin_memory")

@@ -14,11 +14,10 @@ from glass_perception.errors import GlassError
 from glass_perception.resizing import resize_like
 from glass_perception.sensors.masks import read_mask
 from glass_perception.sensors.photos import is_signed, read_photo
-from glass_perception.training.labels import by_stem
+from glass_perception.training.labels import FAINT, by_stem
 from glass_perception.training.scores import Tally
 
 _COLOUR_NOISE = 16  # how far lossy formats move a grey pixel's channels apart
-_FAINT = 16  # a folder that stays below this level is on another scale than 0..255
 
 
 class PredictionFolder:
@@ -41,7 +40,7 @@ class PredictionFolder:
     def check_scale(self, tallies: Sequence[Tally]) -> None:
         """Refuse class numbers, or 0 and 1 blurred by JPEG, which would pass for having found nothing."""
         total = np.sum(tallies, axis=0)
-        faint = total[:, 1:].any() and not total[:, _FAINT:].any()
+        faint = total[:, 1:].any() and not total[:, FAINT:].any()
         if faint and total[1].any() and not all(map(is_signed, self.files.values())):
             highest = np.flatnonzero(total.any(axis=0))[-1]
             raise GlassError(f"the pictures in {self.folder} stop at {highest}: certain glass must be 255")

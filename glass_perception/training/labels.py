@@ -1,6 +1,7 @@
 """Pairs photos with their masks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,6 +15,7 @@ from glass_perception.sensors.photos import list_photos, read_photo
 from glass_perception.training.layouts import find_pictures, list_pictures
 
 Pair: TypeAlias = tuple[Path, Path]  # a photo and its mask
+FAINT = 16  # pictures that stay below this level are on another scale than 0..255
 _ORIENTATION = 0x0112  # the EXIF tag; from 5 up, it swaps width and height
 
 
@@ -42,14 +44,29 @@ def read_pair(photo: Path, mask: Path, soft: bool = False) -> tuple[Rgb, Grey]:
 
 def is_sideways(photo: Path, mask: Path) -> bool | None:
     """Whether the mask was drawn without the photo's EXIF rotation. None where their sizes cannot tell."""
-    (turn, size), (mask_turn, mask_size) = _orientation(photo), _orientation(mask)
-    if turn == 1 or mask_turn != 1:
+    turn, size = _orientation(photo)
+    if turn == 1:
+        return False
+    mask_turn, mask_size = _orientation(mask)
+    if mask_turn != 1:
         return False
     return None if turn < 5 or size[0] == size[1] else size == mask_size
 
 
+def doubtful_turns(sideways: Mapping[Path, bool | None]) -> list[str]:
+    """Once one mask of a set ignores EXIF rotation, those whose sizes cannot tell are not to be trusted."""
+    example = next((photo for photo, verdict in sideways.items() if verdict), None)
+    return [
+        f"{photo} has an EXIF rotation, which the mask of {example.name} ignores; "
+        "if its own mask does too, remove the tag, and otherwise save the photo upright"
+        for photo, verdict in sideways.items()
+        if example and verdict is None
+    ]
+
+
 def labelled_photos(folder: Path) -> list[Pair]:
     pairs, problems = match(*find_pictures(folder))
+    problems += doubtful_turns({photo: is_sideways(photo, mask) for photo, mask in pairs})
     if problems:
         raise BadFilesError(problems)
     return pairs
@@ -89,14 +106,15 @@ def _index(paths: Iterable[Path], problems: list[str]) -> dict[str, Path]:
 def read_soft_mask(path: Path) -> Grey:
     """Grey levels are cut at half; any other mask is read as usual."""
     rgb = read_photo(path)
-    if rgb.min() < 128 <= rgb.max() and (rgb == rgb[..., :1]).all():
+    if rgb.min() < 128 and rgb.max() >= FAINT and (rgb == rgb[..., :1]).all():
         return np.where(rgb[..., 0] >= 128, GLASS, BACKGROUND).astype(np.uint8)
     return read_mask(path)
 
 
 def _orientation(path: Path) -> tuple[int, tuple[int, int]]:
     """With the size as stored."""
-    with Image.open(path) as picture:
+    with suppress(Exception), Image.open(path) as picture:  # reading a damaged file names the damage
         turn = picture.getexif().get(_ORIENTATION, 1)
         # Pillow gives a TIFF upright already.
         return turn if turn in range(2, 9) and picture.format != "TIFF" else 1, picture.size
+    return 1, (0, 0)

@@ -55,7 +55,7 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
         if team.leads:
             network = learner.network.eval()
             if validation := samples.photos.validation:
-                calibrate(network, tally_detector(EagerRuntime(network), validation))
+                calibrate(network, tally_detector(EagerRuntime(network), validation, recipe.soft_masks))
             save_model(network, model, published, compact=recipe.compact_file)
     return model
 

@@ -14,7 +14,14 @@ from glass_perception.errors import GlassError
 from glass_perception.files import sha256_of
 from glass_perception.meter import metered
 from glass_perception.sensors.masks import GLASS
-from glass_perception.training.labels import BadFilesError, Pair, is_sideways, match, read_pair
+from glass_perception.training.labels import (
+    BadFilesError,
+    Pair,
+    doubtful_turns,
+    is_sideways,
+    match,
+    read_pair,
+)
 from glass_perception.training.layouts import find_pictures, find_split
 from glass_perception.training.recipe import Recipe
 from glass_perception.training.team import ALONE, Team
@@ -48,14 +55,15 @@ class PhotoSet:
                 self.epoch += [pair] * repeats * (recipe.glass_repeats if has_glass else 1)
                 if (room := room - sum(picture.nbytes for picture in pictures)) >= 0:
                     self._decoded[pair] = pictures
-        for _ in self._check(self.validation):
-            pass
+        validation_glass = [checked.has_glass for _, checked in self._check(self.validation)]
         if self._problems:
             raise BadFilesError(self._problems)
         if not any_glass:
             raise GlassError(
                 f"no training mask in {data} marks any glass: it must be 255 or 1, as 128 is unsure"
             )
+        if validation_glass and not any(validation_glass):  # the best threshold would be the blindest
+            raise GlassError(f"no mask in {data / 'val'} marks any glass, so it cannot calibrate the model")
         self.sha256 = digest.hexdigest()
 
     def read(self, index: int) -> tuple[Rgb, Grey]:
@@ -86,20 +94,15 @@ class PhotoSet:
 
     def _check(self, pairs: list[Pair]) -> Iterator[tuple[Pair, _Checked]]:
         """The readable pairs; the others join the problems."""
-        photos_by_turn: dict[bool | None, list[Path]] = {}
+        sideways = {}
         results = metered(self._read_all(pairs), len(pairs), "photo", hidden=not self._team.leads)
         for pair, result in zip(pairs, results, strict=True):
             if isinstance(result, str):
                 self._problems.append(result)
             else:
-                photos_by_turn.setdefault(result.sideways, []).append(pair[0])
+                sideways[pair[0]] = result.sideways
                 yield pair, result
-        if True in photos_by_turn:
-            self._problems += [
-                f"{photo} has an EXIF rotation, which the mask of {photos_by_turn[True][0].name} ignores; "
-                "if its own mask does too, remove the tag, and otherwise save the photo upright"
-                for photo in photos_by_turn.get(None, [])
-            ]
+        self._problems += doubtful_turns(sideways)
 
     def _read_all(self, pairs: list[Pair]) -> Iterator[_Checked | str]:
         with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _READERS)) as pool:

@@ -63,7 +63,7 @@ def read_recipe(name: str | Path) -> Recipe:
     """A packaged recipe by name, or a file. Its key `base` names a packaged recipe to start from."""
     try:
         return read_settings(Recipe, _read_values(name), "it")
-    except (GlassError, yaml.YAMLError, TypeError) as error:
+    except (GlassError, yaml.YAMLError) as error:
         # YAML gives the place of a mistake on later lines.
         raise GlassError(f"recipe {name}: {' '.join(str(error).split())}") from error
 
@@ -79,11 +79,12 @@ def _read_values(name: str | Path) -> dict[str, Any]:
     if "base" not in values:
         return values
     base = values.pop("base")
-    if base not in packaged:
+    if str(base) not in packaged:
         raise GlassError(f"base must be one of {', '.join(packaged)}, not {base!r}")
     inherited = _read_values(base)
     for section in ("network", "augmentation"):
-        values[section] = inherited.get(section, {}) | values.get(section, {})
+        if isinstance(changes := values.get(section), dict):  # anything else is named when it is read
+            values[section] = inherited.get(section, {}) | changes
     return inherited | values
 
 

@@ -1,7 +1,6 @@
 """The field's glass scores, all taken from one small histogram per picture."""
 
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import cv2
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from glass_perception.arrays import Floats, Grey, Probability, Rgb
 from glass_perception.pipeline import Pipeline
 from glass_perception.sensors.masks import BACKGROUND, GLASS
-from glass_perception.training.labels import read_pair
+from glass_perception.training.labels import Pair, read_pair
 
 Tally: TypeAlias = NDArray[np.int64]  # 2 × 256: background and glass pixels at each predicted level
 Scores: TypeAlias = dict[str, float | None]
@@ -33,9 +32,11 @@ def tally(predicted: Grey, mask: Grey) -> Tally:
     return counts[[BACKGROUND, GLASS]].astype(np.int64)
 
 
-def tally_detector(detector: Callable[[Rgb], Probability], pairs: Iterable[tuple[Path, Path]]) -> list[Tally]:
+def tally_detector(
+    detector: Callable[[Rgb], Probability], pairs: Iterable[Pair], soft_masks: bool = False
+) -> list[Tally]:
     pipeline = Pipeline(detector)
-    labelled = (read_pair(*pair) for pair in pairs)
+    labelled = (read_pair(*pair, soft_masks) for pair in pairs)
     return [tally(pipeline.process(rgb).probability_image, mask) for rgb, mask in labelled]
 
 

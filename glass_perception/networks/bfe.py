@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from glass_perception.networks.layers import Unit
 
 KERNELS_AND_DILATIONS = ((1, 1), (3, 1), (3, 2), (3, 4))
+BOUNDARY_PRIOR = -4.6  # the logit of 1%: few pixels lie on a boundary
 
 
 class Bfe(nn.Module):
@@ -17,6 +18,9 @@ class Bfe(nn.Module):
         self.branches = nn.ModuleList(Unit(channels, width, *shape) for shape in KERNELS_AND_DILATIONS)
         self.fuse = Unit(len(self.branches) * width, channels, kernel=1)
         self.head = nn.Conv2d(channels, 1, 3, padding=1)
+        # From one half, the heavily weighted boundary losses would wreck the layers below in a few steps.
+        nn.init.zeros_(self.head.weight)
+        nn.init.constant_(self.head.get_parameter("bias"), BOUNDARY_PRIOR)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The enhanced features, and the boundary features that `head` reads in training."""

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from toys import TOY_NETWORK, TOY_RECIPE, toy_photo, train_one_step
+from toys import TOY_NETWORK, TOY_RECIPE, toy_photo, toy_sized, train_one_step
 
 from glass_perception import GlassDetector, GlassError
 from glass_perception.assets import SAMPLE_PHOTO
@@ -21,6 +21,7 @@ from glass_perception.sensors.photos import read_photo
 from glass_perception.training.gradients import Gradients, GraphedGradients
 from glass_perception.training.labels import labelled_photos
 from glass_perception.training.loop import train
+from glass_perception.training.recipe import read_recipe
 from glass_perception.training.scores import score, tally_detector
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -108,6 +109,21 @@ def test_a_full_gpu_is_one_line(toy_model, detector):
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert detector(toy_photo(1)[0]).max() > 0.5
+
+
+@pytest.mark.parametrize("name", ["paper", "gbrnet"])
+def test_a_papers_run_resumed_on_the_gpu_ends_as_on_the_cpu(name, toy_data, tmp_path):
+    recipe = read_recipe(name)
+    small = {"splits": {"train": 1}, "epochs": 1, "batch_size": 4, "warmup_steps": 0}
+    recipe = replace(
+        recipe, network=toy_sized(recipe.network), pretrained=False, mixed_precision=False, **small
+    )
+    train_one_step(recipe, toy_data, tmp_path / "gpu", "cuda:0")
+    found, expected = (
+        load_model(train(recipe, toy_data, tmp_path / folder, device)).heads[-1].bias.item()
+        for folder, device in (("gpu", "cuda:0"), ("cpu", "cpu"))
+    )
+    assert found == pytest.approx(expected, abs=2e-4)
 
 
 def test_training_resumes_and_learns_on_the_gpu(toy_data, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from toys import TOY_NETWORK, toy_photo
+from toys import toy_photo, toy_sized
 
 from glass_perception import GlassError
 from glass_perception.cli.main import main
@@ -26,14 +26,6 @@ from glass_perception.training.team import ALONE
 NAMES = sorted(path.stem for path in find_config("recipes").glob("*.yaml"))
 
 
-def toy_sized(network):
-    if network.architecture == "gbrnet":
-        return replace(network, backbone="vgg11", input_size=(32, 32))
-    if network.token_blocks:
-        return TOY_NETWORK
-    return replace(network, backbone="test_efficientnet", input_size=(64, 64), upsampled_channels=4)
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_every_recipe_lowers_its_loss(name, toy_data):
     recipe = read_recipe(name)
@@ -46,6 +38,19 @@ def test_every_recipe_lowers_its_loss(name, toy_data):
     assert second < first
     own = [p for name, p in learner.network.named_parameters() if not name.startswith("backbone.body.")]
     assert all(parameter.grad is not None for parameter in own)
+
+
+def test_the_boundary_losses_do_not_swamp_the_first_step(toy_data):
+    paper = read_recipe("paper")
+    paper = replace(paper, network=toy_sized(paper.network), mixed_precision=False)
+    batch, norms = next(iter(Samples(toy_data, paper).batches(0))), []
+    for recipe in (paper, replace(paper, boundary_weights=(0, 0))):
+        learner = Learner(recipe, 100, ALONE, pretrained=False)
+        learner.gradients(*batch)
+        norms.append(torch.cat([p.grad.flatten() for p in learner.network.body.parameters()]).norm())
+    assert norms[0] < 1.5 * norms[1]
+    blank = learner.network.all_logits(torch.randn(2, 3, 64, 64)).boundaries
+    assert all(logits.sigmoid().mean() < 0.05 for logits in blank)
 
 
 def test_no_two_recipes_are_the_same():

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -32,6 +33,14 @@ TOY_RECIPE = Recipe(
     calibrate=True,
     mixed_precision=False,  # so that every CPU gets much the same toy model
 )
+
+
+def toy_sized(network):
+    if network.architecture == "gbrnet":
+        return replace(network, backbone="vgg11", input_size=(32, 32))
+    if network.token_blocks:
+        return TOY_NETWORK
+    return replace(network, backbone="test_efficientnet", input_size=(64, 64), upsampled_channels=4)
 
 
 def toy_photo(seed, glass=True):

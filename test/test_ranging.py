@@ -220,6 +220,12 @@ def test_the_next_rooms_floor_is_no_wall_below_a_window(sensors):
     assert beam(Rig(sensors).see(faces, frames=3)) == pytest.approx(5, rel=0.1)
 
 
+@pytest.mark.parametrize("sensors", ["lidar", "camera"])
+def test_a_rail_that_runs_out_of_the_picture_does_not_put_the_pane_too_far(sensors):
+    wall, glass = wall_with_opening(0.85, 0.4, -0.4, low=0.1)
+    assert 0.75 < beam(Rig(sensors).see([*room(), *wall, glass], frames=3)) < 0.89
+
+
 def test_a_skirting_board_is_not_taken_for_floor():
     faces = [
         *room(),

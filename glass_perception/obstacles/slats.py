@@ -16,7 +16,7 @@ WIDTH = 0.04
 WIDEST_STEP = 0.012  # from an outline's nearest point, as a share of the picture's width
 UNSEEN_DROP = 1.0  # how far a pane is taken to go on below a drone's picture
 # Seconds for which glass must have been seen before it is an obstacle.
-CONFIRM_RANGED, CONFIRM_UNRANGED = 0.15, 0.55
+CONFIRM_RANGED, CONFIRM_UNRANGED = 0.15, 0.35
 SLAT = np.dtype(
     [
         ("foot", float, 3),

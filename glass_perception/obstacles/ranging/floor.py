@@ -12,7 +12,7 @@ from glass_perception.obstacles.view import View
 COLUMNS = 7
 OTHER_SURFACE, FAINT = 0.17, 0.06  # differences in log colour between two surfaces
 PATCH = 6  # rows of floor to compare with
-UNSEEN_RAIL = 0.02
+UNSEEN_RAIL, USUAL_RAIL = 0.02, 0.1
 EDGE_ERROR = 1.0  # pixels
 WORST_ERROR = 0.35
 _LOG = np.log(np.arange(256) + 12, dtype=np.float32)
@@ -56,6 +56,9 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
     error = float(np.hypot(view.tilt_error, EDGE_ERROR * pixel)) / drop + (
         0.06 if drop == unseen_rail else 0.02
     )
+    usual_rail = edge_drop * height / max(height - USUAL_RAIL, height / 2)
+    if drop < usual_rail and not _is_shown(points, usual_rail + 2 * PATCH * pixel, view):
+        drop, error = usual_rail, error + 0.1  # the floor may begin below the picture
     if not edge.is_straight or outline.direction is None:
         error += 0.08
     is_doubtful = odd > 0 or sill > HIGHEST_RAIL
@@ -75,6 +78,12 @@ def _lidar_passes_below(points: Floats, edge_height: float, view: View) -> bool:
         (bearings > ends.min()) & (bearings < ends.max()) & (view.returns[:, 2] < edge_height - 0.03)
     ]
     return bool((reach(below) > 1.25 * reach(points).max()).sum() > len(below) / 2)
+
+
+def _is_shown(points: Floats, drop: float, view: View) -> bool:
+    return bool(
+        view.project(np.column_stack([points[:, :2], np.full(COLUMNS, -drop)]))[1].sum() > COLUMNS // 2
+    )
 
 
 def _plinths(points: Floats, drop: float, contrast: float, view: View) -> list[float]:

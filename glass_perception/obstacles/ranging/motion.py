@@ -135,5 +135,5 @@ def _estimate(plane: Floats, nearest: float, farthest: float) -> Estimate:
     if farthest > WIDEST_RANGED * nearest or nearest == DEPTHS[0]:
         return Estimate(plane / nearest, "motion", UNRANGED)
     # A little short of the middle, to err near.
-    depth = nearest**0.6 * farthest**0.4
+    depth = nearest**0.7 * farthest**0.3
     return Estimate(plane / depth, "motion", 0.03 + np.log(farthest / nearest) / 3)

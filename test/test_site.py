@@ -162,6 +162,7 @@ def test_a_photo_without_labels_is_not_taken_for_one_without_glass(tmp_path):
             "'categories' is missing",
         ),
         (lambda d: (d / "coco.json").write_text("[]"), "no corrected outlines"),
+        (lambda d: (d / "a.xml").write_text('<?xml version="1.0" encoding="ansi"?><a/>'), "unknown encoding"),
         (lambda d: (d / "a.xml").write_text("<annotation>"), "a.xml: no element"),
         (lambda d: coco(d / "coco.json", first={"segmentation": [[0, 0, 1e12, 0, 5, 5]]}), "far outside"),
         (lambda d: coco(d / "coco.json", first={"segmentation": {"size": [4, 4], "counts": [3]}}), "not fit"),

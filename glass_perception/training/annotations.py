@@ -50,7 +50,9 @@ def read_annotations(file: Path, glass_names: Sequence[str] = ()) -> list[Annota
         return []
     except KeyError as error:
         raise GlassError(f"{file}: {error} is missing") from error
-    except (GlassError, ValueError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+    except (AttributeError, OverflowError, TypeError) as error:
+        raise GlassError(f"{file}: a value is not of the kind that the format has ({error})") from error
+    except (GlassError, LookupError, RecursionError, SyntaxError, ValueError) as error:
         raise GlassError(f"{file}: {first_line(error)}") from error
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from stage import DRONE, Rig, beam, body_at, pane, room, upright, wall_with_opening
 
+from glass_perception.errors import GlassError
 from glass_perception.obstacles import memory
 from glass_perception.obstacles.settings import ObstacleSettings
 
@@ -41,6 +42,43 @@ def test_a_pane_stays_when_it_fills_the_view(sensors, faces, still_seen):
         detection = rig.see(faces, body_at(x), mask=None if still_seen or x < 2.1 else False)
     detection = rig.see(faces, body_at(2.6), frames=40, mask=None if still_seen else False)
     assert beam(detection) == pytest.approx(0.4, abs=0.06)
+
+
+def test_a_guess_that_fills_the_view_stays_when_the_network_loses_it():
+    wall, door = wall_with_opening(0.5)
+    rig, faces = Rig("camera"), [*room(), *wall, door]
+    for yaw in np.linspace(1.3, 0, 5):
+        rig.see(faces, body_at(yaw=yaw))
+    rig.see(faces, frames=10)
+    assert np.nanmedian(rig.see(faces, frames=30, mask=False).obstacles.scan()[330:390]) < 0.8
+
+
+@pytest.mark.parametrize("sensors", ["depth", "camera"])
+def test_a_door_of_many_small_panes_is_an_obstacle(sensors):
+    bars = [upright((3, y + 0.02), (3, y - 0.02), shade=30) for y in (-0.17, 0.17)]
+    bars += [upright((2.99, 0.5), (2.99, -0.5), z, z + 0.04, shade=30) for z in np.arange(0, 2.1, 0.35)]
+    assert beam(Rig(sensors).see([*CLOSED, *bars], frames=6)) < 3.2
+
+
+def test_a_small_pane_that_cannot_be_ranged_is_never_free_and_is_marked_in_the_end():
+    rig, faces = Rig("camera", DRONE), [*room(), pane((4, 0.5), (4, -0.5), 0.8, 1.6)]
+    assert np.isnan(beam(rig.see(faces, body_at(z=1.2), frames=3)))
+    assert beam(rig.see(faces, body_at(z=1.2), frames=15)) < 4
+
+
+def test_frames_with_one_stamp_still_confirm_glass():
+    rig = Rig()
+    for _ in range(8):
+        rig.stamp = 5
+        detection = rig.see(CLOSED)
+    assert beam(detection) == pytest.approx(3, rel=0.02)
+
+
+def test_a_pose_with_nan_is_refused_and_spoils_nothing():
+    rig = knowing_the_door()
+    with pytest.raises(GlassError, match="NaN"):
+        rig.see(CLOSED, odometry=body_at(np.nan))
+    assert beam(rig.see(CLOSED, mask=False)) == pytest.approx(3, rel=0.02)
 
 
 def test_one_false_frame_does_not_block_a_doorway():

@@ -243,7 +243,15 @@ def test_a_known_wall_goes_on_where_its_foot_is_out_of_view():
         rig.see(faces, body_at(x))
     detection = rig.see(faces, body_at(1.4, yaw=0.3), frames=3)
     assert [each.method for each in detection.panes] == ["memory"]
-    assert detection.obstacles.points()[:, 0] == pytest.approx(2, abs=0.12)
+    assert detection.obstacles.points()[:, 0] == pytest.approx(1.93, abs=0.1)
+
+
+def test_frameless_glass_is_not_put_at_the_far_wall_that_depth_shows():
+    rgb, mask, depth = shoot(
+        [*room(7), pane((2.5, 0.6), (2.5, -0.6), 0.8, 1.2)], CAMERA, mount_pose(0, 0, 1, 0, 0, 0)
+    )
+    (found,) = photo(rgb, mask, DepthImage(depth, CAMERA)).panes
+    assert found.method == "guess" and found.range < 2.5
 
 
 def test_a_guess_is_not_behind_what_the_depth_image_shows():

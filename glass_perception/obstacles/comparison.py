@@ -13,7 +13,8 @@ from glass_perception.obstacles.slats import Sighting
 from glass_perception.obstacles.view import View
 
 SLACK = 0.08  # metres by which two sightings of a pane may differ, however exact they claim to be
-HIGHER_PANE = 0.8
+OVERHANG = 0.15  # of a pane's height, by which its top and foot may be off
+HIGHER_PANE = 0.8  # metres by which a slat may begin above the pane that it is part of
 HIDDEN_BY = 0.3  # metres by which something must be nearer than a slat to hide it
 NEAREST_CLEARING = 0.8
 FARTHEST_CLEARING = 4.5  # with no range sensor, since a wall may be in between
@@ -65,52 +66,40 @@ class Matches:
 def match(slats: np.ndarray, probes: Probes, sighting: Sighting, panes: Sequence[Pane]) -> Matches:
     """`slats` are in the level frame."""
     ratios = probes.points @ sighting.planes.T  # the slat's distance over the pane's, along the slat's ray
-    origin, across, up = sighting.origin, sighting.across, sighting.up
-
-    def share(points: Floats, axis: Floats) -> Floats:
-        hits = points @ axis.T / np.maximum(points @ sighting.planes.T, 1e-3)
-        return (hits - np.einsum("ij,ij->i", origin, axis)) / np.maximum(
-            np.einsum("ij,ij->i", axis, axis), 1e-9
-        )
-
-    one, other = (share(probes.points + sign * 0.8 * slats["half"], across) for sign in (-1, 1))
-    left, right = np.minimum(one, other), np.maximum(one, other)
-    overlaps = (right > 0) & (left < 1) & (np.abs(share(probes.points, up) - 0.5) < 0.65) & (ratios > 0)
-    old, pane = np.nonzero(overlaps & probes.on_glass[:, None])
+    edges = [sighting.share(probes.points + sign * 0.8 * slats["half"], sighting.across) for sign in (-1, 1)]
+    left, right = np.minimum(*edges), np.maximum(*edges)
+    is_level_with = np.abs(sighting.share(probes.points, sighting.up) - 0.5) < 0.5 + OVERHANG
+    old, pane = np.nonzero((right > 0) & (left < 1) & is_level_with & (ratios > 0) & probes.on_glass[:, None])
     counts, ratio = sighting.counts[pane], ratios[old, pane]
     first, last = (
         np.minimum(np.maximum(each[old, pane] * counts, 0), counts - 1).astype(np.intp)
         for each in (left, right)
     )
 
-    estimates = [each.estimate for each in panes]
-    error, at_least, is_doubtful = np.reshape(
-        [(e.error, e.at_least, e.is_doubtful) for e in estimates], (-1, 3)
-    )[pane].T
+    estimates = [(each.estimate.error, each.estimate.at_least, each.estimate.is_doubtful) for each in panes]
+    error, at_least, is_doubtful = np.reshape(estimates, (-1, 3))[pane].T
     distance, old_error = reach(probes.points)[old], slats["error"][old]
-    is_bound, was_bound = error >= UNRANGED, old_error >= UNRANGED
-    slack = SLACK * length(sighting.planes)[pane] + 2 * np.where(is_bound, 0, error)
-    too_near = ratio < np.where(is_bound, at_least, 1 / (1 + slack))
+    is_guess, was_guess = error >= UNRANGED, old_error >= UNRANGED
+    least_slack = SLACK * length(sighting.planes)[pane]
+    slack = least_slack + 2 * np.where(is_guess, 0, error)
+    too_near = ratio < np.where(is_guess, at_least, 1 / (1 + slack))
+    is_beyond = ratio > 1.1 + least_slack
+    # Old glass further off accounts for a sighting only if it reaches as low in the picture.
+    fills = sighting.share(slats["foot"], sighting.up)[old, pane] < OVERHANG / (1 + sighting.cut_below[pane])
     agrees = np.maximum(ratio, 1 / ratio) < 1 + slack + 2 * old_error / distance
-    # A guess, or a range from a doorway's sides, is explained by known glass that fills the same pixels.
-    fills = share(slats["foot"], up)[old, pane] < np.where(sighting.cut_below[pane], 0.08, 0.15)
-    is_beyond = ratio > 1.1 + SLACK * length(sighting.planes)[pane]
-    explains = np.where(
-        is_beyond, fills & (slats["trust"][old] > 0) & (is_bound | (is_doubtful > 0)), is_bound & ~too_near
-    )
-    agrees &= fills | ~is_beyond | was_bound
-    same = explains | (agrees & ~(is_bound & is_beyond))
+    agrees &= fills | ~is_beyond | was_guess
+    is_unsure = is_guess | (is_doubtful > 0)
+    explains = np.where(is_beyond, is_unsure & fills & (slats["trust"][old] > 0), is_guess & ~too_near)
+    same = explains | (agrees & ~(is_guess & is_beyond))
     # What was seen overhead says nothing of the door below it.
-    same &= slats["foot"][old, 2] < origin[pane, 2] + HIGHER_PANE
-    is_better = np.where(is_bound, was_bound & too_near, agrees & (error * distance / ratio <= old_error))
+    same &= slats["foot"][old, 2] < sighting.origin[pane, 2] + HIGHER_PANE
+    is_better = np.where(is_guess, was_guess & too_near, agrees & (error * distance / ratio <= old_error))
 
     contradicted = np.zeros(len(slats), bool)
     contradicted[old[too_near & (sighting.is_sound & ~sighting.cut_below)[pane]]] = True
-    contradicted[old[same]] = False
     pair, index = spans(first[same], last[same])
-    return Matches(
-        old[same][pair], sighting.first[pane[same]][pair] + index, is_better[same][pair], contradicted
-    )
+    fresh = sighting.first[pane[same]][pair] + index
+    return Matches(old[same][pair], fresh, is_better[same][pair], contradicted)
 
 
 def is_hidden(probes: Probes, view: View) -> Flags:
@@ -158,5 +147,4 @@ def has_surroundings(slats: np.ndarray, probes: Probes, missing: Flags, view: Vi
     ends_shown = np.zeros(len(slats), bool)
     ends_shown[missing] = is_whole[stretch[columns]]
     height_shown = view.project(slats["foot"])[1] & view.project(slats["head"])[1]
-    is_wide_enough = height_shown & (slats["head"][:, 2] - slats["foot"][:, 2] > 0)
-    return missing & (ends_shown | is_wide_enough) & (distance > NEAREST_CLEARING) & (head_on > GRAZING)
+    return missing & (ends_shown | height_shown) & (distance > NEAREST_CLEARING) & (head_on > GRAZING)

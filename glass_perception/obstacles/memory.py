@@ -25,6 +25,7 @@ MOST_SLATS = 5000  # 200 m of glass; the furthest is forgotten first
 CLEAR_AFTER = 1.0  # seconds for which glass must have been missed
 TRUSTED, TRUSTED_WITHIN = 1.0, 5.0  # seconds of sound sightings, from within so many metres
 LONGEST_STEP = 0.5  # seconds that one frame can count for
+UNSTAMPED_STEP = 1 / 30  # and what it counts for if its stamp is the last one's
 UNCONFIRMED_LIFE = 3.0
 # What a remembered position loses in exactness, as odometry drifts: for each metre, and each second.
 DRIFT, AGEING = 0.02, 0.005
@@ -55,7 +56,7 @@ class GlassMemory:
 
     def update(self, panes: Sequence[Pane], view: View, seconds: float, travel: float) -> tuple[Pane, ...]:
         """Take in a frame from `seconds` and `travel` metres after the last. Returns its panes with ids."""
-        step = min(seconds, LONGEST_STEP)
+        step = min(seconds, LONGEST_STEP) or UNSTAMPED_STEP
         slats = self.slats.copy()
         ranged = slats["error"] < UNRANGED
         slats["error"][ranged] = np.minimum(
@@ -73,7 +74,8 @@ class GlassMemory:
         move(fresh, view.level)
 
         # Once part of a guess has been disproved, so has the part that is out of view.
-        disproved = slats["pane"][near[(replaced | gone) & ~ranged[near]]]
+        # An unconfirmed slat lapses at any miss, which proves nothing of its neighbours.
+        disproved = slats["pane"][near[(replaced | (gone & is_confirmed(old))) & ~ranged[near]]]
         keep = is_confirmed(slats) | (view.readings.stamp - slats["stamp"] < UNCONFIRMED_LIFE)
         if len(disproved):
             keep &= ranged | ~np.isin(slats["pane"], disproved)

@@ -159,7 +159,8 @@ def _trace(contour: np.ndarray, area: float, view: View) -> Outline:
     cut = at_border[:, 0] | at_border[:, 1]
     is_cut = np.bincount(edge, cut) > counts / 2
     # A level edge may be steep in the picture. The picture's own edges slant when the camera tilts.
-    is_upright = np.abs(leftward) < np.where(is_cut, 1, 0.2) * np.abs(upward)
+    # Without a mount the camera may be rolled, and then upright edges slant too.
+    is_upright = np.abs(leftward) < np.where(is_cut | (not view.knows_up), 1, 0.2) * np.abs(upward)
     sides = np.where(is_upright, np.where(upward < 0, LEFT, RIGHT), np.where(leftward < 0, LOWER, UPPER))
     on_hull = np.ones(len(starts), bool)
     if len(starts) > 4:

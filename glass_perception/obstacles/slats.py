@@ -15,6 +15,8 @@ from glass_perception.obstacles.view import View
 WIDTH = 0.04
 WIDEST_STEP = 0.012  # from an outline's nearest point, as a share of the picture's width
 UNSEEN_DROP = 1.0  # how far a pane is taken to go on below a drone's picture
+GLIMPSE = 1.0  # further seconds for which a small patch with no sound range must be seen
+LATTICE = 6  # so many small panes are a door or a wall with glazing bars, and no glimpses
 # Seconds for which glass must have been seen before it is an obstacle.
 CONFIRM_RANGED, CONFIRM_UNRANGED = 0.15, 0.35
 SLAT = np.dtype(
@@ -52,7 +54,7 @@ class Sighting:
     """One frame's panes and their slats, in the level frame. The arrays have a row for each pane."""
 
     slats: np.ndarray  # pane by pane, left to right; `pane` is the row
-    is_solid: Flags  # for each slat: whether it is worth remembering
+    is_solid: Flags  # for each slat: false under a transom
     first: Indices
     counts: Indices
     planes: Floats
@@ -62,6 +64,11 @@ class Sighting:
     is_sound: Flags
     cut_below: Flags
     cut_above: Flags
+
+    def share(self, points: Floats, axis: Floats) -> Floats:
+        """For each point and pane: how far along `across` or `up` the point's ray meets the pane's plane."""
+        hits = points @ axis.T / np.maximum(points @ self.planes.T, 1e-3)
+        return (hits - np.einsum("ij,ij->i", self.origin, axis)) / np.maximum(length(axis) ** 2, 1e-9)
 
 
 def slice_panes(panes: Sequence[Pane], view: View) -> Sighting:
@@ -94,11 +101,12 @@ def slice_panes(panes: Sequence[Pane], view: View) -> Sighting:
     is_sound = np.array([each.estimate.is_sound for each in panes], bool)
     first = np.cumsum(counts) - counts
     is_solid = np.ones(len(slats), bool)
+    is_lattice = sum(each.outline.is_small for each in panes) >= LATTICE
     for each, offset, count in zip(panes, first.tolist(), counts.tolist(), strict=True):
         rows = slice(offset, offset + count)
-        if each.outline.is_small and not each.estimate.is_sound:
-            is_solid[rows] = False
-        elif not each.outline.convex.all() and foot[offset, 2] < view.headroom:
+        if each.outline.is_small and not each.estimate.is_sound and not is_lattice:
+            slats["seen"][rows] -= GLIMPSE
+        if not each.outline.convex.all() and foot[offset, 2] < view.headroom:
             is_solid[rows] = _reaches_down(each, foot[rows], view)
     return Sighting(
         slats,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from glass_perception.arrays import Floats, Metres, Pose
+from glass_perception.errors import GlassError
 from glass_perception.sensors.camera import Camera
 
 
@@ -42,3 +43,9 @@ class Readings:
     body: Pose | None = None  # the body in the odometry frame, whose z is up; needs `mount`
     depth: DepthImage | None = None
     scan: Scan | None = None
+
+    def __post_init__(self) -> None:
+        if not all(
+            np.isfinite(each).all() for each in (self.stamp, self.mount, self.body) if each is not None
+        ):
+            raise GlassError("a stamp or a pose holds NaN or infinity")

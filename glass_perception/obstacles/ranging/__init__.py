@@ -8,7 +8,7 @@ from glass_perception.obstacles.outlines import Outline
 from glass_perception.obstacles.ranging.depth import range_by_depth
 from glass_perception.obstacles.ranging.estimate import Estimate, surer
 from glass_perception.obstacles.ranging.floor import range_by_floor
-from glass_perception.obstacles.ranging.guess import nearest_plausible
+from glass_perception.obstacles.ranging.guess import above_the_floor, nearest_plausible
 from glass_perception.obstacles.ranging.lidar import range_by_lidar
 from glass_perception.obstacles.ranging.motion import Trail
 from glass_perception.obstacles.ranging.recall import range_by_recall
@@ -30,7 +30,5 @@ def range_region(
             best = surer(outline, best, range_by_lidar(outline, view, by_camera) or by_camera)
         if best is None or not best.is_sound:
             best = surer(outline, best, range_by_recall(outline, view, slats))
-        yield (
-            outline,
-            best.checked(outline) if best and best.is_ranged else nearest_plausible(outline, view, best),
-        )
+        best = best.checked(outline) if best and best.is_ranged else nearest_plausible(outline, view, best)
+        yield outline, above_the_floor(outline, best, view)

@@ -1,5 +1,7 @@
 """Places glass that nothing could range, as near as it plausibly is."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glass_perception.arrays import Floats
@@ -43,14 +45,22 @@ def nearest_plausible(outline: Outline, view: View, bound: Estimate | None) -> E
     if view.knows_up and edge is not None and edge.elevation > CLEARLY_ABOVE and lowest > 0:
         # Below glass that ends overhead there is a wall, which other sensors see, or a way through.
         depth = max(depth, 1.1 * view.headroom / lowest)
-    if view.camera_height is not None and lowest < 0:
-        depth = min(depth, view.camera_height / -lowest)
     proven = 0.0 if bound is None else bound.depth(outline)
     depth = min(max(depth, proven), 0.9 * settings.max_range / float(length(outline.centre)))
     if view.depth is not None:
-        # Whatever is seen through the glass, or reflected in it, is no nearer than the glass.
+        # Glass is no further than most of what is seen through it, or reflected in it.
         inverse = view.inverse_depths(outline.pixels - 3 * outline.outward) / np.maximum(
             outline.rays @ plane, 1e-3
         )
         depth = min(depth, 1 / max(float(np.sort(inverse)[-len(inverse) // 3]), 1e-6))
     return Estimate(plane / depth, "guess", UNRANGED, at_least=float(np.minimum(proven / depth, 1)))
+
+
+def above_the_floor(outline: Outline, estimate: Estimate, view: View) -> Estimate:
+    """Brought nearer if it reaches under the floor, as near glass does if taken for the glass behind it."""
+    if view.camera_height is None and (view.depth is None or not view.knows_up):
+        return estimate
+    excess = float(on_plane(estimate.plane, outline.rays)[:, 2].min()) / view.floor_level
+    if excess < 1.15:
+        return estimate
+    return replace(estimate, plane=estimate.plane * excess, error=max(estimate.error, 0.25), is_doubtful=True)

@@ -37,7 +37,7 @@ def plausibility(
     weights *= np.where(np.abs(planes[:, 2]) > (0.05 if view.knows_up else 0.7) * size, 0.6, 1)
     weights *= np.where(is_peephole(planes, outline), 0.4, 1)
     if not view.knows_up:
-        return weights
+        return weights * (1 - 0.8 * (planes[:, 2] / size) ** 2)
     heights = outline.rays[:, 2] / np.maximum(planes @ outline.rays.T, 1e-3)
     weights *= np.where(heights.min(axis=1) < 1.1 * view.floor_level - WIDEST_GAP, IMPOSSIBLE, 1)
     edge = outline.lower_edge

@@ -16,6 +16,7 @@ from glass_perception.obstacles.ranging.ring import BACKGROUND_WEIGHT, Ring, poi
 from glass_perception.obstacles.view import View
 
 RIVAL_SHARE = 0.6  # of the best score, from which a nearer plane is preferred
+FARTHEST_SURFACE = 3.0  # metres
 SIDE_WEIGHTS = np.array([1.3, 1.1, 0.8, 0.8])  # lower, upper, left, right
 _DRAWS = np.random.default_rng(0).random((3, 64))
 _ALONG_EDGE, _UPRIGHT = 14, 44  # so many draws take the direction of a level edge, and so many do not lean
@@ -29,6 +30,9 @@ def fit_plane(outline: Outline, ring: Ring, view: View) -> Estimate | None:
     support, behind = support_for(planes, ring)
     prior = plausibility(planes, outline, ring.rays, ring.inverse, ring.is_base, view)
     votes = weights * SIDE_WEIGHTS[outline.side]
+    if not view.knows_up:
+        # A leaning plane can join a rail to the background beside the opposite edge, so far points say less.
+        votes = votes * np.minimum(ring.inverse / np.quantile(ring.inverse[weights > 0], 0.7), 1)
     scores = support @ votes * prior
     best = int(scores.argmax())
     if scores[best] <= 0:
@@ -47,6 +51,7 @@ def fit_plane(outline: Outline, ring: Ring, view: View) -> Estimate | None:
         inliers = (fitted > 0) & (weights > 0)
         if inliers.sum() < 3:
             return None
+        is_upright = is_upright or (not view.knows_up and _is_one_edge(ring.rays[inliers]))
         plane = _refine(ring.rays[inliers], ring.inverse[inliers], plane, is_upright)
         fitted = support_for(plane[None], ring)[0][0]
     return _judge(plane, fitted, weights, outline, ring, view) if prior[best] > IMPOSSIBLE else None
@@ -66,6 +71,12 @@ def _candidates(outline: Outline, ring: Ring, weights: Floats) -> Floats:
     return normals * (is_usable / np.where(is_usable, offsets, 1))[:, None]
 
 
+def _is_one_edge(rays: Floats) -> bool:
+    """Whether the rays lie along a line, about which noise would turn their plane."""
+    narrow, wide = np.linalg.eigvalsh(np.cov(rays[:, 1:].T))
+    return bool(narrow < 0.002 * wide)
+
+
 def _refine(rays: Floats, inverse: Floats, start: Floats, is_upright: bool) -> Floats:
     """Least squares. What the points leave open, as those of a single edge do, stays as it was."""
     stiffness = np.array([1e-7, 1e-7, 1e3 if is_upright else 1e-6]) * len(rays)
@@ -83,6 +94,8 @@ def _judge(
     # One surface around and below the outline is the pane itself, for frameless glass would have to hover.
     is_surface = explained.sum() > 0.7 * weights.sum() and lean < 0.7
     is_surface &= not outline.is_cut(LOWER) or plane @ outline.centre > 1 / (2 * view.settings.nearest_range)
+    # Without a mount nothing shows that it would hover, and a far surface is more likely the background.
+    is_surface &= view.knows_up or plane @ outline.centre > 1 / FARTHEST_SURFACE
     if view.knows_up and lean > 0.05 and (framed.sum() < 2.8 or outline.is_small or not outline.convex.all()):
         return None
     if not is_surface and framed.sum() < 0.35:

@@ -25,6 +25,7 @@ COMMANDS = {
     "blend": ("blend", "apply an edit of a photo inside its glass only"),
     "benchmark": ("benchmark", "time the detector on this machine"),
     "simulate": ("simulate", "drive a robot and a drone through rendered buildings with glass"),
+    "render": ("render", "render labelled views of buildings, to train and score on"),
 }
 
 

@@ -1,0 +1,94 @@
+"""glass render: new labelled pictures, of the simulator's buildings or as close crops of photos."""
+
+import argparse
+import json
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+from glass_perception.cli.options import add_detector_options, open_detector
+from glass_perception.cli.simulate import _shown, _within
+from glass_perception.errors import GlassError
+from glass_perception.meter import metered
+from glass_perception.sensors.photos import list_photos, read_photo, write_png
+
+FIRST_SEEDS = {"train": 1000, "val": 9000}  # `glass simulate` starts at 0, in buildings that so stay unseen
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help="gets image/ and mask/; a stopped run resumes")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--buildings", type=_within(1, 9000), metavar="N", help="each gives 40 or more views")
+    source.add_argument("--crops-of", type=Path, metavar="DIR", help="cut close views from these photos")
+    add("--seed", type=_within(0, 10**18), metavar="S", help="the first building's (default: 1000, val 9000)")
+    add("--val", action="store_true", help="buildings to score in, and never to train on")
+    add("--jobs", type=_within(1, 256), default=1, metavar="N", help="buildings at a time (default: 1)")
+    add("--score", action="store_true", help="with --val: count the panes and doorways that --model marks")
+    add("--json", action="store_true", help="print those counts as JSON")
+    add_detector_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.crops_of and (args.val or args.seed is not None):
+        raise GlassError("--val and --seed go with --buildings")
+    if args.score and not args.val:
+        raise GlassError("--score goes with --val; `glass evaluate` scores other folders")
+    if not args.score and (args.json or args.model != "default"):
+        raise GlassError("--json and --model go with --score")
+    if args.crops_of:
+        print(f"{args.out} holds {_crop(args.crops_of, args.out)} close crops")
+    elif args.score:
+        _score(args)
+    else:
+        print(f"{args.out} holds {len(_render(args))} rendered pictures of these buildings")
+
+
+def _render(args: argparse.Namespace) -> list[Path]:
+    if not all(map(find_spec, ("numba", "mitsuba"))):
+        raise GlassError("rendering needs Numba and Mitsuba: run `make simulation`")
+    from glass_perception.simulation.render_set import render
+
+    split = "val" if args.val else "train"
+    first = FIRST_SEEDS[split] if args.seed is None else args.seed
+    buildings = render(args.out, range(first, first + args.buildings), split, args.jobs)
+    return [path for pictures in metered(buildings, args.buildings, "building") for path in pictures]
+
+
+def _score(args: argparse.Namespace) -> None:
+    from glass_perception.evaluation.sightings import judge, summarise
+    from glass_perception.networks.model_header import find_model
+
+    find_model(args.model)  # a wrong name shows before minutes of rendering
+    pictures, detector, sightings = _render(args), open_detector(args), []
+    from glass_perception.simulation.render_set import sightings_of
+
+    for path in metered(pictures, len(pictures), "picture"):
+        sightings += judge(detector(read_photo(path)) >= 0.5, read_photo(sightings_of(path)))
+    summary = summarise(sightings)
+    if args.json:
+        print(json.dumps(summary))
+        return
+    print(f"{'rendered':<28}{'count':>7}{'called glass':>14}{'area marked':>14}")
+    for group, styles in summary.items():
+        for style, figures in styles.items():
+            shares = "".join(f"{_shown(figures[key], '.1%'):>14}" for key in ("called_glass", "area_marked"))
+            print(f"{group.replace('_', ' ') + ', ' + style:<28}{figures['count']:>7}{shares}")
+
+
+def _crop(data: Path, out: Path) -> int:
+    from glass_perception.evaluation.close_crops import close_crops
+    from glass_perception.training.labels import labelled_photos
+
+    pairs, count = labelled_photos(data), 0
+    stems = {photo.stem for photo, _ in pairs}
+    for part in filter(Path.is_dir, (out / "image", out / "mask")):
+        for path in list_photos(part):
+            if not (name := re.fullmatch(r"(.*)_close\d", path.stem)) or name[1] not in stems:
+                raise GlassError(f"{path} is not a crop of {data}: choose another --out")
+    for pair in metered(pairs, len(pairs), "photo"):
+        for stem, rgb, mask in close_crops(*pair):
+            write_png(out / "mask" / f"{stem}.png", mask)
+            write_png(out / "image" / f"{stem}.png", rgb)
+            count += 1
+    return count

@@ -18,7 +18,7 @@ class Bfe(nn.Module):
         self.branches = nn.ModuleList(Unit(channels, width, *shape) for shape in KERNELS_AND_DILATIONS)
         self.fuse = Unit(len(self.branches) * width, channels, kernel=1)
         self.head = nn.Conv2d(channels, 1, 3, padding=1)
-        # From one half, the heavily weighted boundary losses would wreck the layers below in a few steps.
+        # From one half, the heavily weighted boundary losses would swamp the first steps of learning.
         nn.init.zeros_(self.head.weight)
         nn.init.constant_(self.head.get_parameter("bias"), BOUNDARY_PRIOR)
 

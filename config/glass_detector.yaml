@@ -4,6 +4,7 @@
     model: default
     device: auto
     threads: 0
+    max_rate: 0.0
     threshold: 0.5
     input_timeout: 2.0
     autostart: true
@@ -14,6 +15,7 @@
     nearest_range: 0.5
     max_range: 8.0
     grid_resolution: 0.05
+    stop_when_blind: true
     pass_through_frame: map
     odom_frame: odom
     base_frame: base_link

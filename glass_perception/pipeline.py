@@ -29,6 +29,7 @@ class Detection:
     probability: Probability
     mask: Grey  # 255 on glass and 0 elsewhere
     scene: Scene | None = None  # needs a calibration
+    frozen: bool = False  # a stuck camera took this picture somewhere else
 
     @property
     def panes(self) -> tuple[Pane, ...]:
@@ -41,9 +42,9 @@ class Detection:
 
     @cached_property
     def blind(self) -> bool:
-        """Whether the picture is black or blown out, so that finding no glass in it means nothing."""
+        """Whether the picture is black, blown out or frozen, so that finding no glass in it means nothing."""
         sample = self.rgb[:: -(-self.rgb.shape[0] // 24), :: -(-self.rgb.shape[1] // 32)]
-        return bool(max((sample <= DARKEST).mean(), (sample >= BRIGHTEST).mean()) > 0.99)
+        return self.frozen or bool(max((sample <= DARKEST).mean(), (sample >= BRIGHTEST).mean()) > 0.99)
 
     @cached_property
     def depth(self) -> Metres | None:

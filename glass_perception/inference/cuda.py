@@ -44,7 +44,7 @@ class CudaRuntime:
 
     def __call__(self, rgb: Rgb) -> Probability:
         with torch.inference_mode(), torch.cuda.stream(self._stream):
-            if self._frame_in.shape != rgb.shape:
+            if self._frame_in.shape != rgb.shape or self._frame_out.shape != rgb.shape[:2]:  # either may fail
                 self._frame_in = torch.empty(rgb.shape, dtype=torch.uint8, pin_memory=True)
                 self._frame_out = torch.empty(rgb.shape[:2], dtype=torch.float32, pin_memory=True)
             np.copyto(self._frame_in.numpy(), rgb)

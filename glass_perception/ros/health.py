@@ -23,6 +23,7 @@ class Finding(NamedTuple):
 
 class FrameHealth:
     def __init__(self) -> None:
+        self.is_blind = False
         self.received = Tally()
         self.lost = Tally()
         self.skipped = Tally()
@@ -46,6 +47,8 @@ class FrameHealth:
         if self._dropped.recent_sum():
             level = DiagnosticStatus.WARN if self._processed.recent_sum() else DiagnosticStatus.ERROR
             yield Finding(level, f"dropping frames: {self._drop_cause}")
+        if self.is_blind and self._processed.recent_sum():
+            yield Finding(DiagnosticStatus.WARN, "the camera is blind: its picture is black or blown out")
         if self.lost.recent_sum() > TOLERATED_LOSS * self.received.recent_sum():
             yield Finding(
                 DiagnosticStatus.WARN, f"frames are lost on the way from the camera: {loss_advice()}"

@@ -4,8 +4,10 @@ import math
 import os
 import signal
 import sys
+import tempfile
 import time
 from contextlib import ExitStack
+from pathlib import Path
 from types import FrameType
 
 from glass_perception.errors import first_line
@@ -13,6 +15,12 @@ from glass_perception.ros.transport import reuse_frame_buffers, use_shared_memor
 
 # For subscribers to find a node that cannot start, and read why. Discovery often takes Fast DDS 3 s.
 FAILURE_NOTICE_SECONDS = 4.5
+WITHOUT_LOG_FILES = ("--ros-args", "--disable-external-lib-logs")
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Stopped(KeyboardInterrupt):
+    """After a plain KeyboardInterrupt in an `exec`, even a caught one, Python ends itself by SIGINT."""
 
 
 class StopSignals:
@@ -21,15 +29,35 @@ class StopSignals:
     def __init__(self) -> None:
         self.received = False
         self.interrupt = True
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in SIGNALS:
             signal.signal(number, self._handle)
+
+    def ignore(self) -> None:
+        """While Python shuts down it drops our handler, and a signal would kill the process."""
+        self.interrupt = False
+        for number in SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         self.received = True
         # Ctrl-C under `ros2 launch` can arrive twice, and must not interrupt the clean-up.
         interrupt, self.interrupt = self.interrupt, False
         if interrupt:
-            raise KeyboardInterrupt
+            raise Stopped
+
+
+def can_write_logs() -> bool:
+    """ROS refuses to start where it cannot make its log file, as in a read-only home."""
+    home = Path(os.environ.get("ROS_HOME") or "~/.ros")
+    folder = Path(os.path.expanduser(os.environ.get("ROS_LOG_DIR") or home / "log"))  # noqa: PTH111  (never raises)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"a full disk refuses this")
+    except OSError as error:
+        print(f"glass_detector: no log file is kept in {folder}: {error.strerror}", file=sys.stderr)
+        return False
+    return True
 
 
 def run(stop: StopSignals) -> int:
@@ -41,7 +69,8 @@ def run(stop: StopSignals) -> int:
     from glass_perception.ros.node import GlassDetectorNode
 
     with ExitStack() as cleanup:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        arguments = [*sys.argv, *([] if can_write_logs() else WITHOUT_LOG_FILES)]
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
         cleanup.callback(rclpy.try_shutdown)
         node = GlassDetectorNode()
         cleanup.callback(node.destroy_node)
@@ -57,9 +86,9 @@ def run(stop: StopSignals) -> int:
 
 def main() -> int:
     stop = StopSignals()
-    use_shared_memory_profile(os.environ)
-    reuse_frame_buffers()
     try:
+        use_shared_memory_profile(os.environ)
+        reuse_frame_buffers()
         return run(stop)
     except (KeyboardInterrupt, Exception) as error:
         if stop.received:  # an interrupted import may raise anything
@@ -67,6 +96,8 @@ def main() -> int:
         advice = "; source ROS 2, and see `glass doctor`" if isinstance(error, ImportError) else ""
         print(f"glass_detector: {first_line(error)}{advice}", file=sys.stderr)
         return 1
+    finally:
+        stop.ignore()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The topics that the node publishes for each frame, each computed only while somebody listens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from operator import attrgetter
 from typing import Any
 
@@ -24,6 +24,7 @@ from glass_perception.sensors.depth import depth_encoding, encode_depth
 from glass_perception.sensors.images import is_compressed
 
 MASK, PROBABILITY, OVERLAY, DEPTH = "glass/mask", "glass/probability", "glass/overlay", "glass/depth"
+POINTS = "glass/points"
 PICTURES = {
     MASK: attrgetter("mask"),
     PROBABILITY: attrgetter("probability_image"),
@@ -31,7 +32,7 @@ PICTURES = {
 }
 # In order of urgency: robots act on the first, and people look at the last.
 IN_BODY_FRAME = {
-    "glass/points": (PointCloud2, points_message),
+    POINTS: (PointCloud2, points_message),
     "glass/scan": (LaserScan, scan_message),
     "glass/clearing": (LaserScan, clearing_message),
 }
@@ -65,10 +66,13 @@ class Outputs:
             encoding = depth_encoding(source) if is_compressed(source) else source.encoding
             publisher.publish(image_message(encode_depth(detection.depth, encoding), source.header, encoding))
 
-    def publish_obstacles(self, obstacles: Obstacles, in_body: Header, in_odometry: Header) -> None:
+    def publish_obstacles(
+        self, obstacles: Obstacles, in_body: Header, in_odometry: Header, without: Container[str] = ()
+    ) -> None:
         """Also when there are none, since Nav2 holds on to the last message."""
         for topic, (_, make) in OBSTACLES.items():
-            self._publish(topic, make, obstacles, in_body if topic in IN_BODY_FRAME else in_odometry)
+            if topic not in without:
+                self._publish(topic, make, obstacles, in_body if topic in IN_BODY_FRAME else in_odometry)
 
     def close(self) -> None:
         for publisher in self._publishers.values():

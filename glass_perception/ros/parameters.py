@@ -30,6 +30,9 @@ class Parameters:
     model: str = _parameter("default", "A model's name, or the path of a model file.")
     device: str = _parameter("auto", "auto, cpu, cuda or cuda:N.")
     threads: int = _parameter(0, "CPU threads for the network; 0 uses all cores.", limits=(0, MOST_THREADS))
+    max_rate: float = _parameter(
+        0.0, "The most frames to detect in a second; 0 is no limit.", limits=(0.0, 1000.0), live=True
+    )
     threshold: float = _parameter(
         DEFAULT_THRESHOLD, "The probability from which a pixel is glass.", limits=(0.0, 1.0), live=True
     )
@@ -54,6 +57,9 @@ class Parameters:
     )
     grid_resolution: float = _parameter(
         ObstacleSettings.grid_resolution, "The side of an occupancy cell.", limits=(0.01, 1.0)
+    )
+    stop_when_blind: bool = _parameter(
+        True, "Hold back points and depth while the camera is blind, which halts Nav2.", live=True
     )
     pass_through: tuple[float, ...] = _parameter(
         (), "[x_min, y_min, x_max, y_max, ...] of each zone where glass is no obstacle.", live=True

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Header
 
@@ -12,8 +13,9 @@ from glass_perception.errors import GlassError
 from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.pipeline import Detection, Pipeline
 from glass_perception.ros.camera import Frame, age
+from glass_perception.ros.freezing import FreezeWatch
 from glass_perception.ros.health import RangingHealth
-from glass_perception.ros.outputs import OVERLAY, Outputs
+from glass_perception.ros.outputs import OVERLAY, POINTS, Outputs
 from glass_perception.ros.parameters import read_parameters
 from glass_perception.ros.sensors import SensorInputs
 from glass_perception.ros.vehicle import describe_vehicle
@@ -31,6 +33,7 @@ class Ranging:
         self._sensors = sensors
         self._outputs = outputs
         self._pipeline = pipeline
+        self._freezing = FreezeWatch()
         self._headers = (Header(), Header())
         self._lock = threading.Lock()  # services reach the memory from another thread
         self._worker = NewestOnlyWorker(self._process_or_report)
@@ -65,19 +68,29 @@ class Ranging:
         if readings is None:
             self.health.record_missing(missing)
             return unranged
+        if readings.depth is not None and np.isnan(readings.depth.metres[::4, ::4]).all():
+            missing.append("depth is not used: it holds no reading")
         if readings.body is None and self.obstacles is not None:
             # This frame's panes alone would tell Nav2 that the remembered ones have gone.
             readings = replace(readings, mount=None, scan=None)
             missing.append("obstacles are held back until the pose returns")
         started = time.perf_counter()
+        self._freezing.look(unranged.rgb, readings)
+        if self._freezing.is_frozen and not unranged.blind:
+            unranged = replace(unranged, frozen=True)
+            missing.append("the camera is blind: its picture is frozen, the same although the body has moved")
+        elif self._freezing.is_doubtful:
+            missing.append("nothing is called free: the picture repeats, and no pose tells whether it should")
+        # A cloud or a depth image cannot say "not seen", so their silence does.
+        is_silent = unranged.blind and read_parameters(self._node).stop_when_blind
         with self._lock:
             missing += self._apply_settings(gathered.floor_height)
             detection = self._pipeline.locate(unranged, readings)
-            self._pass_on(detection, readings, frame.message.header)
-        if gathered.depth_message is not None:
+            self._pass_on(detection, readings, frame.message.header, without=[POINTS] if is_silent else [])
+        if gathered.depth_message is not None and not is_silent:
             self._outputs.publish_depth(detection, gathered.depth_message)
-        if detection.blind:
-            missing.append("the camera is blind: its picture is black or blown out")
+        if is_silent:
+            missing.append("points and depth are held back while the camera is blind; see stop_when_blind")
         self.health.record_missing(missing)
         self.health.record_ranged(time.perf_counter() - started)
         return detection
@@ -94,16 +107,18 @@ class Ranging:
         self._pipeline.settings = replace(vehicle.settings, pass_through=tuple(zones))
         return []
 
-    def _pass_on(self, detection: Detection, readings: Readings, header: Header) -> None:
-        if detection.obstacles is None:
+    def _pass_on(self, detection: Detection, readings: Readings, header: Header, without: list[str]) -> None:
+        if (obstacles := detection.obstacles) is None:
             return
+        if self._freezing.is_doubtful:
+            obstacles = replace(obstacles, view=None)
         placement = self._sensors.placement
         in_body = in_odometry = Header(stamp=header.stamp, frame_id=placement.base_frame)
         if readings.body is not None:
             in_odometry = Header(stamp=header.stamp, frame_id=placement.odom_frame)
-            self.obstacles, self._headers = detection.obstacles, (in_body, in_odometry)
+            self.obstacles, self._headers = obstacles, (in_body, in_odometry)
             if not detection.blind:
                 self.last_seen = readings.stamp
-        self._outputs.publish_obstacles(detection.obstacles, in_body, in_odometry)
+        self._outputs.publish_obstacles(obstacles, in_body, in_odometry, without)
         self.health.record_latency(age(self._node, header))
-        self.health.panes = len(detection.obstacles.panes())
+        self.health.panes = len(obstacles.panes())

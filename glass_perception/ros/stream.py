@@ -1,5 +1,6 @@
 """The active node: frames in from the camera, through the pipeline, and out."""
 
+import math
 import time
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -14,6 +15,8 @@ from glass_perception.ros.outputs import MASK, OVERLAY, PROBABILITY, Outputs
 from glass_perception.ros.parameters import read_parameters
 from glass_perception.ros.worker import NewestOnlyWorker
 
+STUCK_SECONDS = 5.0
+
 
 class Stream:
     """The executor only hands frames over, so services and diagnostics never wait for the network."""
@@ -23,6 +26,7 @@ class Stream:
         self._pipeline = pipeline
         self._outputs = outputs
         self._health = FrameHealth()
+        self._last_turn = -math.inf
         self._camera = CameraInput(node, on_frame=self._receive, on_lost=self._health.lost.add)
         self._obstacles = ObstacleStage(node, pipeline, outputs) if read_parameters(node).obstacles else None
         self._worker = NewestOnlyWorker(self._process_or_drop)
@@ -42,6 +46,9 @@ class Stream:
         findings = list(self._health.findings())
         if silence := self._camera.silence(read_parameters(self._node).input_timeout):
             findings.insert(0, Finding(DiagnosticStatus.ERROR, silence))
+        if self._worker.busy_seconds() > STUCK_SECONDS:
+            stuck = f"the detector has been at one frame for over {STUCK_SECONDS:.0f} s"
+            findings.append(Finding(DiagnosticStatus.ERROR, stuck))
         findings = findings or [Finding(DiagnosticStatus.OK, self._activity())]
         return findings + (self._obstacles.findings() if self._obstacles else [])
 
@@ -60,8 +67,18 @@ class Stream:
 
     def _receive(self, frame: Frame) -> None:
         self._health.received.add()
-        if self._worker.submit(frame):
+        if not self._take_turn() or self._worker.submit(frame):
             self._health.skipped.add()
+
+    def _take_turn(self) -> bool:
+        """Frames over `max_rate` are skipped rather than delayed, so the limit adds no latency."""
+        rate, now = read_parameters(self._node).max_rate, time.monotonic()
+        period = 1 / rate if rate else 0.0
+        if now < self._last_turn + period:
+            return False
+        # Counted from when the turn was due, or waiting for the camera would lower the rate.
+        self._last_turn = max(self._last_turn + period, now - period / 2)
+        return True
 
     def _process_or_drop(self, frame: Frame) -> None:
         try:
@@ -88,4 +105,5 @@ class Stream:
             self._outputs.publish_picture(OVERLAY, detection, frame.message.header)
         else:
             self._obstacles.ranging.submit(frame, detection)
+        self._health.is_blind = detection.blind
         self._health.record_processed(detection_seconds, age(self._node, frame.message.header))

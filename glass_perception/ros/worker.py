@@ -1,6 +1,7 @@
 """A thread that always works on the newest item."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -14,6 +15,7 @@ class NewestOnlyWorker(Generic[Item]):
         self._work = work
         self._waiting: Item | None = None
         self._stopping = False
+        self._busy_since: float | None = None
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="glass_worker", daemon=True)
         self._thread.start()
@@ -26,6 +28,11 @@ class NewestOnlyWorker(Generic[Item]):
             self._changed.notify()
         return displaced
 
+    def busy_seconds(self) -> float:
+        """With the item in hand."""
+        since = self._busy_since
+        return 0.0 if since is None else time.monotonic() - since
+
     def stop(self) -> None:
         """Returns once the item in hand is done."""
         with self._changed:
@@ -35,7 +42,9 @@ class NewestOnlyWorker(Generic[Item]):
 
     def _run(self) -> None:
         while (item := self._next()) is not None:
+            self._busy_since = time.monotonic()
             self._work(item)
+            self._busy_since = None
 
     def _next(self) -> Item | None:
         with self._changed:

@@ -17,11 +17,11 @@ def installed_prefix():
     return next((each for each in prefixes if (each / "lib/glass_perception/glass_detector").exists()), None)
 
 
-def node_process(namespace, environment=None, remaps=None, **parameters):
+def node_process(namespace, environment=None, remaps=None, module=None, **parameters):
     """As launch_ros would start it. The short timeout makes silence show sooner."""
     prefix = installed_prefix()
-    command = [sys.executable, "-m", "glass_perception.ros.main"]
-    if prefix:
+    command = [sys.executable, "-m", module or "glass_perception.ros.main"]
+    if prefix and not module:
         command = [str(prefix / "lib/glass_perception/glass_detector")]
     command += ["--ros-args", "-r", f"__ns:={namespace}"]
     for name, topic in (remaps or {}).items():

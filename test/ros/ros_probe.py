@@ -105,11 +105,13 @@ class Probe(Node):
         return self.wait_for(found, meanwhile=lambda: camera.publish(frame))
 
     def call(self, service_type, name, **request):
-        client = self.create_client(service_type, f"glass_detector/{name}")
+        name = f"glass_detector/{name}"
+        # Kept, since each new client waits for discovery.
+        client = next((each for each in self.clients if each.srv_name == name), None)
+        client = client or self.create_client(service_type, name)
         assert client.wait_for_service(PATIENCE)
         future = client.call_async(service_type.Request(**request))
         self.wait_for(future.done, patience=PATIENCE)
-        self.destroy_client(client)
         return future.result()
 
     def parameter(self, name):

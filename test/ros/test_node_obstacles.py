@@ -156,8 +156,8 @@ def test_subscriber_that_comes_late_learns_of_glass_that_is_out_of_view(fresh, p
     robot.is_dark = True
     robot.status("blind")
     robot.out = Robot(probe).out
-    assert is_on_wall(robot.next("glass/points"))
-    assert math.inf not in robot.next("glass/scan").ranges
+    ranges = robot.next("glass/scan").ranges
+    assert np.nanmin(ranges) == pytest.approx(DISTANCE, abs=0.15) and math.inf not in ranges
 
 
 def test_lost_pose_holds_obstacles_back_but_not_the_mask(robot):

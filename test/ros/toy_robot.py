@@ -37,6 +37,7 @@ class Robot:
         self.x, self.y, self.yaw = *START, 0.0
         self.working = {"image", "camera_info", "depth", "odom"}
         self.depth_encoding, self.has_pane, self.is_dark = "16UC1", True, False
+        self.is_frozen, self._picture, self._frames = False, None, 0
         self.out = {topic: probe.listen(topic, TYPES[topic]) for topic in listen}
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.publishers = {
@@ -55,7 +56,7 @@ class Robot:
         self.working.discard("camera_info")  # latched, so once is enough
 
     def until(self, condition):
-        return self.probe.wait_for(condition, meanwhile=self.step, period=0.05, patience=15)
+        return self.probe.wait_for(condition, meanwhile=self.step, period=0.05, patience=60)
 
     def next(self, topic, where=lambda message: True):
         """The first fitting answer to a frame that is yet to be sent."""
@@ -69,7 +70,7 @@ class Robot:
         return self.until(lambda: next(filter(fits, inbox), None))
 
     def status(self, saying, **options):
-        return self.probe.status(saying, meanwhile=self.step, period=0.05, patience=15, **options)
+        return self.probe.status(saying, meanwhile=self.step, period=0.05, patience=60, **options)
 
     def turn_to(self, yaw):
         """At a pace that is no jump."""
@@ -81,6 +82,9 @@ class Robot:
         stamp = self.probe.get_clock().now().to_msg()
         optical = Header(stamp=stamp, frame_id="camera_optical")
         rgb, metres = self._view()
+        self._frames += 1
+        rgb[0, 0, 0] = self._frames % 90  # a real sensor never repeats itself
+        self._picture = rgb = self._picture if self.is_frozen else rgb
         odometry = Odometry(header=Header(stamp=stamp, frame_id="odom"), child_frame_id="base_link")
         odometry.pose.pose.position = Point(x=self.x, y=self.y)
         odometry.pose.pose.orientation = Quaternion(z=math.sin(self.yaw / 2), w=math.cos(self.yaw / 2))

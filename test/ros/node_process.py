@@ -56,7 +56,7 @@ class Process(subprocess.Popen):
         if self.poll() is None:
             os.killpg(self.pid, signal.SIGINT)
         try:
-            return self.wait(20)
+            return self.wait(60)
         except subprocess.TimeoutExpired:
             os.killpg(self.pid, signal.SIGKILL)
             return self.wait()

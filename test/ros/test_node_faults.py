@@ -172,7 +172,7 @@ def test_blind_camera_frees_nothing_and_halts_nav2(robot, probe, cleanup, fault)
     if fault == "frozen":
         robot.is_frozen = True
         sees_again(robot)  # as a simulator's camera does while the robot stands
-        robot.x += 0.15
+        robot.move("x", robot.x + 0.15)
     else:
         shade = np.full((96, 128, 3), 0 if fault == "black" else 255, np.uint8)
         spoil(robot, "image", lambda message: image_message(shade, message.header))

@@ -129,7 +129,7 @@ def test_depth_and_pose_that_come_after_the_mask_are_waited_for(robot, probe):
 
 
 def test_pane_is_remembered_out_of_view_until_a_service_clears_it(robot, probe):
-    robot.turn_to(-math.pi / 2)
+    robot.move("yaw", -math.pi / 2)
     assert cloud(robot.next("glass/points"))[:, 1] == pytest.approx(DISTANCE, abs=0.2)  # now to the left
     whole = robot.next("glass/points").width
 

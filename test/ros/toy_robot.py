@@ -38,6 +38,7 @@ class Robot:
         self.working = {"image", "camera_info", "depth", "odom"}
         self.depth_encoding, self.has_pane, self.is_dark = "16UC1", True, False
         self.is_frozen, self._picture, self._frames = False, None, 0
+        self._motion = None
         self.out = {topic: probe.listen(topic, TYPES[topic]) for topic in listen}
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.publishers = {
@@ -72,14 +73,18 @@ class Robot:
     def status(self, saying, **options):
         return self.probe.status(saying, meanwhile=self.step, period=0.05, patience=60, **options)
 
-    def turn_to(self, yaw):
-        """At a pace that is no jump."""
-        for on_the_way in np.linspace(self.yaw, yaw, 12).tolist():
-            self.yaw = on_the_way
-            self.next("glass/mask")
+    def move(self, name, goal):
+        """By a metre or a radian in each second of the stamps, so that no delay makes it a jump."""
+        self._motion = name, getattr(self, name), goal, time.time()
+        self.until(lambda: getattr(self, name) == goal)
+        self._motion = None
 
     def messages(self):
         stamp = self.probe.get_clock().now().to_msg()
+        if self._motion:
+            name, start, goal, began = self._motion
+            way = seconds(Header(stamp=stamp)) - began
+            setattr(self, name, min(max(goal, start - way), start + way))
         optical = Header(stamp=stamp, frame_id="camera_optical")
         rgb, metres = self._view()
         self._frames += 1

@@ -226,6 +226,11 @@ def test_a_rail_that_runs_out_of_the_picture_does_not_put_the_pane_too_far(senso
     assert 0.75 < beam(Rig(sensors).see([*room(), *wall, glass], frames=3)) < 0.89
 
 
+def test_near_frameless_glass_is_not_given_a_rail():
+    # Put too near, it would leave its real edge in the way of a robot that goes round it.
+    assert beam(Rig("camera").see([*room(), pane((1.1, 0.1), (1.1, -3))], frames=3), -5) > 1.03
+
+
 def test_a_skirting_board_is_not_taken_for_floor():
     faces = [
         *room(),

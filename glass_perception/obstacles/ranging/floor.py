@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glass_perception.arrays import Floats
+from glass_perception.arrays import Flags, Floats
 from glass_perception.obstacles.geometry import bearing, length, middle, on_plane, reach
 from glass_perception.obstacles.outlines import LOWER, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
@@ -57,11 +57,14 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
         0.06 if drop == unseen_rail else 0.02
     )
     usual_rail = edge_drop * height / max(height - USUAL_RAIL, height / 2)
-    if drop < usual_rail and not _is_shown(points, usual_rail + 2 * PATCH * pixel, view):
-        drop, error = usual_rail, error + 0.1  # the floor may begin below the picture
+    is_cut_short = (
+        drop < usual_rail and not _at_drop(points, usual_rail + 2 * PATCH * pixel, view)[1].mean() > 0.5
+    )
+    if is_cut_short and not _looks_like_floor(_at_drop(points, drop + 2 * pixel, view)[0], view):
+        drop, error = usual_rail, error + 0.1  # a rail that runs out of the picture
     if not edge.is_straight or outline.direction is None:
         error += 0.08
-    is_doubtful = odd > 0 or sill > HIGHEST_RAIL
+    is_doubtful = odd > 0 or sill > 1.5 * USUAL_RAIL
     return (
         Estimate(plane * drop / height, "floor", error, is_doubtful=is_doubtful)
         if error < WORST_ERROR
@@ -80,10 +83,20 @@ def _lidar_passes_below(points: Floats, edge_height: float, view: View) -> bool:
     return bool((reach(below) > 1.25 * reach(points).max()).sum() > len(below) / 2)
 
 
-def _is_shown(points: Floats, drop: float, view: View) -> bool:
-    return bool(
-        view.project(np.column_stack([points[:, :2], np.full(COLUMNS, -drop)]))[1].sum() > COLUMNS // 2
-    )
+def _at_drop(points: Floats, drop: float, view: View) -> tuple[Floats, Flags]:
+    return view.project(np.column_stack([points[:, :2], np.full(COLUMNS, -drop)]))
+
+
+def _looks_like_floor(pixels: Floats, view: View) -> bool:
+    """Whether the pixels have the colour of the picture's last row, where no glass stands above that."""
+    columns = np.linspace(0, view.camera.width - 1, 32).astype(np.intp)
+    columns = columns[~view.mask[::8, columns].any(axis=0)]
+    rows = np.array([[view.camera.height - 2], [view.camera.cy]])
+    last, level = _LOG[view.look_up(view.rgb, np.stack(np.broadcast_arrays(columns, rows), -1))]
+    colour = np.sort(_LOG[view.look_up(view.rgb, pixels)], axis=0)[COLUMNS // 2]
+    # A near wall reaches the last row too, and has the same colour higher up.
+    alike = (length(last - colour) < 1.5 * OTHER_SURFACE) & (length(last - level) > OTHER_SURFACE)
+    return bool(alike.sum() > max(4, len(alike) / 2))
 
 
 def _plinths(points: Floats, drop: float, contrast: float, view: View) -> list[float]:

@@ -6,7 +6,7 @@ from glass_perception.arrays import Flags, Floats
 from glass_perception.obstacles.geometry import bearing, length, middle, on_plane, reach
 from glass_perception.obstacles.outlines import LOWER, Outline
 from glass_perception.obstacles.ranging.estimate import Estimate
-from glass_perception.obstacles.ranging.plausibility import HIGHEST_RAIL, HIGHEST_SILL, oddity
+from glass_perception.obstacles.ranging.plausibility import HIGHEST_RAIL, HIGHEST_SILL, ODDEST, oddity
 from glass_perception.obstacles.view import View
 
 COLUMNS = 7
@@ -49,6 +49,8 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
         return None
     # The floor may also change at a doorway, so take the nearest line that gives a pane of a likely shape.
     odd, drop, sill = min(options)
+    if odd == ODDEST and edge_drop < 0:
+        return None  # a far window, whose own wall meets the floor too faintly to be found
     drop = -drop
     if sill > HIGHEST_RAIL:
         # Under a wall of the floor's colour, the line found is the top of the skirting board.

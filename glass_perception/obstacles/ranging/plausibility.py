@@ -11,6 +11,7 @@ WIDEST_GAP = 0.12  # metres of air below a pane
 IMPOSSIBLE = 0.01
 HIGHEST_RAIL, LOWEST_SILL, HIGHEST_SILL = 0.2, 0.65, 1.6  # above the floor
 USUAL_TOPS = (1.7, 3.3)
+ODDEST = 3
 
 
 def oddity(sill: float, top: float, outline: Outline) -> int:

@@ -13,7 +13,8 @@ from glass_perception.files import owning
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.meter import Meter
 from glass_perception.networks.architectures import sketch
-from glass_perception.networks.model_file import save_model
+from glass_perception.networks.model_file import load_model, save_model
+from glass_perception.networks.model_header import find_model, read_header
 from glass_perception.networks.pretrained import Pretrained
 from glass_perception.training.calibration import calibrate
 from glass_perception.training.checkpoint import Run, load_checkpoint, save_checkpoint
@@ -35,6 +36,7 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
     if model.exists() and not checkpoint.exists():
         raise GlassError(f"{model} would be overwritten: choose another --out")
     sketch(recipe.network)  # names a bad backbone before the data is read
+    start = _starting_model(recipe) if recipe.start_from and not checkpoint.exists() else None
     with join_team(device) as team, ExitStack() as held:
         samples = Samples(data, recipe, team)
         run = Run(recipe, samples.photos.sha256)
@@ -42,7 +44,11 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
             held.enter_context(owning(out))
         resuming = checkpoint.exists()
         published = _unchanged_backbone(recipe)
-        learner = Learner(recipe, samples.steps, team, pretrained=recipe.pretrained and not resuming)
+        learner = Learner(
+            recipe, samples.steps, team, pretrained=recipe.pretrained and not (resuming or start)
+        )
+        if start:
+            learner.network.load_state_dict(load_model(start).state_dict())
         done = load_checkpoint(checkpoint, learner.network, learner.optimiser, run) if resuming else 0
         if not team.agrees(f"{run} {done}"):
             raise GlassError(
@@ -87,6 +93,16 @@ def _take_steps(learner: Learner, samples: Samples, run: Run, done: int, out: Pa
                 save_checkpoint(out / CHECKPOINT, learner.network, learner.optimiser, run, step)
                 saved_at = time.monotonic()
             meter.advance()
+
+
+def _starting_model(recipe: Recipe) -> Path:
+    path = find_model(recipe.start_from)
+    theirs = vars(read_header(path).network)
+    if keys := [key for key, value in vars(recipe.network).items() if value != theirs[key]]:
+        raise GlassError(
+            f"cannot start from {path}: its network differs from the recipe's in {', '.join(keys)}"
+        )
+    return path
 
 
 def _unchanged_backbone(recipe: Recipe) -> Pretrained | None:

@@ -45,6 +45,8 @@ class PhotoSet:
         self._decoded: dict[Pair, tuple[Rgb, Grey]] = {}
         self.epoch: list[Pair] = []  # each pair as often as an epoch shows it
         splits = [(self._pairs(find_split(data, name)), repeats) for name, repeats in recipe.splits.items()]
+        self.mixed_in = [self._pairs(find_split(data, name)) for name in recipe.mixed_in]
+        splits += [(pairs, 0) for pairs in self.mixed_in]  # checked and kept alike, but in no epoch
         self.validation = self._validation(data) if recipe.calibrate else []
 
         room, digest, any_glass = DECODED_BYTES // team.on_this_machine, hashlib.sha256(), False
@@ -67,7 +69,9 @@ class PhotoSet:
         self.sha256 = digest.hexdigest()
 
     def read(self, index: int) -> tuple[Rgb, Grey]:
-        pair = self.epoch[index]
+        return self.pictures(self.epoch[index])
+
+    def pictures(self, pair: Pair) -> tuple[Rgb, Grey]:
         return self._decoded.get(pair) or read_pair(*pair, self._recipe.soft_masks)
 
     def _pairs(self, folder: Path) -> list[Pair]:

@@ -51,12 +51,16 @@ class Recipe:
     rate_step: int = 0  # the rate falls tenfold after each this many steps; 0 decays it polynomially
     soft_masks: bool = False  # masks are grey levels, cut at half, and nothing is unsure
     mixed_precision: bool = True  # bf16, where the device has it
+    mixed_in: dict[str, float] = field(default_factory=dict)  # folder: its share of all samples
+    start_from: str = ""  # a model's name or file
 
     def __post_init__(self) -> None:
         if self.optimiser not in ("sgd", "adamw"):
             raise GlassError(f"optimiser must be sgd or adamw, not {self.optimiser!r}")
         if min(self.epochs, self.batch_size, self.glass_repeats, len(self.splits), *self.splits.values()) < 1:
             raise GlassError("epochs, batch_size, glass_repeats and each of splits must be 1 or more")
+        if sum(self.mixed_in.values()) >= 1:
+            raise GlassError("the shares of mixed_in must add up to less than 1")
 
 
 def read_recipe(name: str | Path) -> Recipe:

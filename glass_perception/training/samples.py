@@ -14,6 +14,7 @@ from glass_perception.errors import GlassError
 from glass_perception.sensors.masks import GLASS
 from glass_perception.training.camera_faults import add_camera_faults
 from glass_perception.training.composites import drawn_wall, new_view_behind
+from glass_perception.training.labels import Pair
 from glass_perception.training.photo_set import PhotoSet
 from glass_perception.training.recipe import Recipe
 from glass_perception.training.team import ALONE, Team
@@ -58,7 +59,10 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
         chance = self.recipe.augmentation
         size = self.recipe.network.input_size
         rgb, mask = self.photos.read(self._order(epoch)[position])
-        if rng.random() < chance.drawn_wall:
+        if pair := self._mixed_in(rng):
+            # A crop could cut off the edge or the reflection by which alone a rendered pane shows.
+            rgb, mask = whole_view(*self.photos.pictures(pair), size)
+        elif rng.random() < chance.drawn_wall:
             rgb, mask = drawn_wall(*wide_view(rgb, mask, size, rng), self._other_scene(rng), rng)
         else:
             rgb, mask = self._view(rgb, mask, rng)
@@ -69,6 +73,13 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
         if rng.random() < 0.5:
             return cast(Rgb, cv2.flip(rgb, 1)), cast(Grey, cv2.flip(mask, 1))
         return rgb, mask
+
+    def _mixed_in(self, rng: Generator) -> Pair | None:
+        shares = list(self.recipe.mixed_in.values())
+        if not shares:
+            return None
+        pairs = [*self.photos.mixed_in, []][rng.choice(len(shares) + 1, p=[*shares, 1 - sum(shares)])]
+        return pairs[rng.integers(len(pairs))] if pairs else None
 
     def _order(self, epoch: int) -> Indices:
         if self._latest_order[0] != epoch:

@@ -1,0 +1,53 @@
+"""Starting from a model file, and mixing a folder in at a stated share."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from toys import TOY_NETWORK, TOY_RECIPE, train_one_step
+
+from glass_perception import GlassError
+from glass_perception.networks.model_header import find_model, read_header
+from glass_perception.sensors.photos import write_png
+from glass_perception.training.loop import train
+from glass_perception.training.recipe import Augmentation, read_recipe
+from glass_perception.training.samples import Samples
+
+
+def test_a_run_starts_from_a_model_and_resumes_without_it(toy_model, toy_data, tmp_path):
+    start = shutil.copy(toy_model, tmp_path / "start.safetensors")
+    recipe = replace(TOY_RECIPE, start_from=str(start), epochs=1, learning_rate=0, calibrate=False, seed=1)
+    train_one_step(recipe, toy_data, tmp_path / "run", "cpu")
+    start.unlink()
+    trained = load_file(train(recipe, toy_data, tmp_path / "run", "cpu"))
+    weights = {name: tensor for name, tensor in load_file(toy_model).items() if name.endswith("weight")}
+    torch.testing.assert_close({name: trained[name] for name in weights}, weights, rtol=0, atol=0)
+
+
+def test_a_model_of_another_network_is_refused(toy_model, toy_data, tmp_path):
+    recipe = replace(TOY_RECIPE, start_from=str(toy_model), network=replace(TOY_NETWORK, adapter_rank=4))
+    with pytest.raises(GlassError, match="differs from the recipe's in adapter_rank"):
+        train(recipe, toy_data, tmp_path, "cpu")
+
+
+def test_the_rendered_recipe_fits_the_model_that_it_starts_from():
+    recipe = read_recipe("rendered")
+    assert read_header(find_model(recipe.start_from)).network == recipe.network
+
+
+def test_one_mixed_in_picture_gets_its_share_and_is_never_cropped(toy_data, tmp_path):
+    data, mask = shutil.copytree(toy_data, tmp_path / "data"), np.full(TOY_NETWORK.input_size, 128, np.uint8)
+    mask[0] = 255
+    write_png(data / "renders/image/a.png", np.dstack([mask] * 3))
+    write_png(data / "renders/mask/a.png", mask)
+    plain = replace(TOY_RECIPE, augmentation=Augmentation(close_view=1))
+    samples, unmixed = Samples(data, replace(plain, mixed_in={"renders": 0.25})), Samples(data, plain)
+    share = np.mean([np.array_equal(samples[number][1], mask) for number in range(len(samples))])
+    assert share == pytest.approx(0.25, abs=0.07)
+    assert len(samples) == len(unmixed)
+    assert samples.photos.sha256 != unmixed.photos.sha256
+    with pytest.raises(GlassError, match="less than 1"):
+        replace(plain, mixed_in={"renders": 1})

@@ -22,7 +22,8 @@ def coverage(patches: Sequence[Tensor]) -> Floats:
 
 def most_useful(covered: Floats, weights: Floats, count: int) -> list[int]:
     """Greedily, the frames that best show the weighted patches of all frames; in their own order."""
-    shown, chosen = np.full(weights.shape, -1.0), []
+    shown = np.full(weights.shape, -1.0)
+    chosen: list[int] = []
     for _ in range(min(count, len(covered))):
         gains = (np.maximum(covered - shown, 0) * weights).sum((1, 2))
         gains[chosen] = -1

@@ -86,7 +86,7 @@ def write_for_labelme(folder: Path, frames: Sequence[Prelabel]) -> None:
             {"label": LABEL_NAMES[shape.label], "points": shape.corners.tolist(), "shape_type": "polygon"}
             for shape in frame.shapes
         ]
-        content = {
+        content: dict[str, Any] = {
             "version": "5.0.0",
             "flags": {},
             "shapes": [shape | {"group_id": None, "flags": {}} for shape in shapes],

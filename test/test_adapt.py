@@ -53,7 +53,6 @@ def glass(toy_model, tmp_path_factory):
 
 def test_the_adapted_file_runs_and_is_better_at_the_site(glass, toy_model, site, capsys, monkeypatch):
     monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 40)
-    monkeypatch.setattr(adaptation, "STEPS", 60)
     out = site / "site.safetensors"
     assert glass("--data", site, "--out", out) == 0
     printed = capsys.readouterr()

@@ -1,4 +1,6 @@
+import multiprocessing
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -137,12 +139,18 @@ def test_a_threshold_is_not_chosen_on_photos_without_glass(toy_data, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*pin_memory")
-def test_a_gpus_workers_give_each_process_its_share_of_the_same_batches(toy_data):
+def compare_a_share_with_the_whole(toy_data):
     recipe = replace(PLAIN, epochs=2, augmentation=Augmentation(0.3, 0.4, 0.5, 0.3, 0.8))
     whole = Samples(toy_data, recipe).batches(3)
     shares = Samples(toy_data, recipe, Team("cuda:0", rank=1, size=2)).batches(3)
     for batch, share in zip(whole, shares, strict=True):
         assert all(np.array_equal(all_[1::2], own) for all_, own in zip(batch, share, strict=True))
+
+
+def test_a_gpus_workers_give_each_process_its_share_of_the_same_batches(toy_data):
+    # In a process of its own, as `glass train` is: forking this one, with all that it has loaded, can crash.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        fresh.submit(compare_a_share_with_the_whole, toy_data).result()
 
 
 def test_samples_are_the_same_from_memory_and_from_disk(toy_data, monkeypatch):

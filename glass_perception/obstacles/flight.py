@@ -7,6 +7,7 @@ import numpy as np
 from glass_perception.arrays import Flags, Floats, Metres, Pose
 from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.obstacles.snapshot import Obstacles
+from glass_perception.sensors.poses import heading_of
 from glass_perception.sensors.readings import Scan
 
 BINS = 72
@@ -59,7 +60,7 @@ def _level_beams(scan: Scan, body: Pose) -> tuple[Floats, Floats]:
     ends[hit] = directions[hit] * scan.ranges[hit, None] + sensor[:, 3]
     distances = np.where(hit, np.hypot(ends[:, 0], ends[:, 1]), np.maximum(scan.ranges, 0))
     distances[np.isposinf(distances) & (np.abs(directions[:, 2]) > math.sin(STEEPEST_FREE_BEAM))] = np.nan
-    return np.arctan2(ends[:, 1], ends[:, 0]) - math.atan2(body[1, 0], body[0, 0]), distances
+    return np.arctan2(ends[:, 1], ends[:, 0]) - heading_of(body), distances
 
 
 def _nearest_hits(bearings: Floats, distances: Floats | Metres) -> Floats:

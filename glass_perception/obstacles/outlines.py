@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from glass_perception.arrays import Flags, Floats, Indices
-from glass_perception.obstacles.geometry import bearing, length, reach, vertical_plane
+from glass_perception.obstacles.geometry import bearing, length, reach, spans, vertical_plane
 from glass_perception.obstacles.view import View
 
 LOWER, UPPER, LEFT, RIGHT = SIDES = range(4)
@@ -139,9 +139,9 @@ def _trace(contour: np.ndarray, area: float, view: View) -> Outline:
     step = max(2, min(view.camera.width // 64, len(points) // 48))
     # Every edge gets a point, however short it is; corners belong to two edges, and get none.
     counts = -(-np.diff(starts, append=starts[0] + len(points)) // step)
-    edge = np.repeat(np.arange(len(starts)), counts)
+    edge, place = spans(np.zeros_like(counts), counts - 1)
     ends = np.append(starts[1:], starts[0] + len(points))
-    share = (np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge] + 0.5) / counts[edge]
+    share = (place + 0.5) / counts[edge]
     pixels = points[(starts[edge] + share * (ends - starts)[edge]).astype(np.intp) % len(points)].astype(
         np.float64
     )

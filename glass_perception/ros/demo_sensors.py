@@ -13,7 +13,7 @@ from glass_perception.arrays import Pose, Rgb
 from glass_perception.ros.messages import image_message
 from glass_perception.sensors.camera import Camera
 from glass_perception.sensors.depth import encode_depth
-from glass_perception.sensors.poses import seconds
+from glass_perception.sensors.poses import heading_of, seconds
 from glass_perception.sensors.readings import Readings
 
 FRAME_NANOSECONDS = 200_000_000
@@ -52,7 +52,7 @@ def _camera_info(camera: Camera, header: Header) -> CameraInfo:
 def _odometry(body: Pose, stamp: Time) -> Odometry:
     """For a body that stands level on the floor."""
     message = Odometry(header=Header(stamp=stamp, frame_id="odom"), child_frame_id="base_link")
-    pose, half_turn = message.pose.pose, math.atan2(body[1, 0], body[0, 0]) / 2
+    pose, half_turn = message.pose.pose, heading_of(body) / 2
     pose.position.x, pose.position.y = body[:2, 3].tolist()
     pose.orientation.z, pose.orientation.w = math.sin(half_turn), math.cos(half_turn)
     return message

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from glass_perception.arrays import Floats, Pose
+from glass_perception.sensors.poses import heading_of
 
 Box = tuple[float, float, float, float]  # x_min, y_min, x_max, y_max
 RIM = 0.05  # metres of a turned box's edge that may be left out
@@ -13,7 +14,7 @@ MOST_STRIPS = 64
 
 def boxes_inside(box: Box, frame: Pose) -> list[Box]:
     """Upright boxes that fill a box of the frame. They never reach past it, where glass must still count."""
-    turn = math.atan2(frame[1, 0], frame[0, 0])
+    turn = heading_of(frame)
     cos, sin = math.cos(turn), math.sin(turn)
     low, high = np.reshape(box, (2, 2))
     centre = np.array([[cos, -sin], [sin, cos]]) @ (low + high) / 2 + frame[:2, 3]

@@ -67,6 +67,11 @@ def mount_pose(x: float, y: float, z: float, roll: float, pitch: float, yaw: flo
     return link_pose(x, y, z, roll, pitch, yaw) @ OPTICAL
 
 
+def heading_of(pose: Pose) -> float:
+    """The bearing of the frame's x axis, counter-clockwise."""
+    return float(np.arctan2(pose[1, 0], pose[0, 0]))
+
+
 def inverse(pose: Pose) -> Pose:
     inverted = np.eye(4)
     inverted[:3, :3] = pose[:3, :3].T

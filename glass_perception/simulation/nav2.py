@@ -9,10 +9,10 @@ import yaml
 from glass_perception.arrays import Flags, Floats, Indices, Metres, Pose
 from glass_perception.config_folder import find_config
 from glass_perception.errors import GlassError
+from glass_perception.sensors.poses import heading_of
 from glass_perception.simulation.building import Span
 from glass_perception.simulation.floor_plan import CELL, FloorPlan
 from glass_perception.simulation.raycast import compiled
-from glass_perception.simulation.sensors import heading_of
 
 
 @dataclass(frozen=True)

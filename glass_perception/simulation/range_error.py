@@ -6,8 +6,8 @@ import numpy as np
 
 from glass_perception.arrays import Floats, Metres, Pose
 from glass_perception.obstacles.settings import ObstacleSettings
+from glass_perception.sensors.poses import heading_of
 from glass_perception.simulation.raycast import cast_level, compiled
-from glass_perception.simulation.sensors import heading_of
 from glass_perception.simulation.truth import Truth
 
 RANGES = (0.5, 5.0)

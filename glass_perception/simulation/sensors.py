@@ -5,6 +5,7 @@ import numpy as np
 
 from glass_perception.arrays import Flags, Floats, Metres, Pose
 from glass_perception.sensors.camera import Camera
+from glass_perception.sensors.poses import heading_of
 from glass_perception.sensors.readings import DepthImage, Scan
 from glass_perception.simulation.raycast import cast_level, compiled
 
@@ -21,10 +22,6 @@ def colour_camera(width: int) -> Camera:
     """69° by 54°, without distortion."""
     height = width * 3 // 4
     return Camera(width, height, 0.73 * width, 0.73 * width, (width - 1) / 2, (height - 1) / 2)
-
-
-def heading_of(pose: Pose) -> float:
-    return float(np.arctan2(pose[1, 0], pose[0, 0]))
 
 
 class DepthCamera:

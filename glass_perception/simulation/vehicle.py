@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from glass_perception.arrays import Flags, Floats, Metres, Pose
+from glass_perception.obstacles.geometry import transform
 from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.obstacles.snapshot import Obstacles
 from glass_perception.sensors.poses import inverse
@@ -47,8 +48,7 @@ class Told:
         return self._placed(np.column_stack([centres, np.full(len(centres), self.obstacles.body[2, 3])]))
 
     def _placed(self, points: Floats | Metres) -> Floats:
-        correction = self.body @ inverse(self.obstacles.body)
-        return points @ correction[:3, :3].T + correction[:3, 3]
+        return transform(self.body @ inverse(self.obstacles.body), np.asarray(points, np.float64))
 
 
 class Vehicle(ABC):

@@ -32,7 +32,9 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
     pixel = 1 / view.camera.fy
     drops = max(edge_drop, 0) + pixel * np.arange(0.5, view.camera.height)
     contacts = _floor_ends(points, drops, OTHER_SURFACE, view)
-    unseen_rail = edge_drop * height / max(height - UNSEEN_RAIL, height / 2)
+    unseen_rail, usual_rail = (
+        edge_drop * height / max(height - rail, height / 2) for rail in (UNSEEN_RAIL, USUAL_RAIL)
+    )
     if edge_drop > 0 and not any(
         unseen_rail < drop < edge_drop * (1 + HIGHEST_RAIL / height) for drop in contacts
     ):
@@ -58,7 +60,6 @@ def range_by_floor(outline: Outline, view: View) -> Estimate | None:
     error = float(np.hypot(view.tilt_error, EDGE_ERROR * pixel)) / drop + (
         0.06 if drop == unseen_rail else 0.02
     )
-    usual_rail = edge_drop * height / max(height - USUAL_RAIL, height / 2)
     is_cut_short = (
         drop < usual_rail and not _at_drop(points, usual_rail + 2 * PATCH * pixel, view)[1].mean() > 0.5
     )

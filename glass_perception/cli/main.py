@@ -18,6 +18,7 @@ COMMANDS = {
     "doctor": ("doctor", "check this machine and say what to fix"),
     "fetch": ("fetch", "download and prepare a model, so that it runs offline"),
     "import": ("import_checkpoint", "turn the authors' GDNet checkpoint into a model file"),
+    "export": ("export", "write a model as one ONNX file, for other runtimes"),
     "train": ("train", "train a model"),
     "adapt": ("adapt", "fit a model to your building, from about 20 labelled frames"),
     "label": ("label", "let a model draw the masks that a data folder lacks"),

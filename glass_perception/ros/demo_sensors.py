@@ -1,6 +1,8 @@
 """Publishes the demo's frames as a robot's drivers would."""
 
 import math
+import time
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -16,32 +18,36 @@ from glass_perception.sensors.depth import encode_depth
 from glass_perception.sensors.poses import heading_of, seconds
 from glass_perception.sensors.readings import Readings
 
-FRAME_NANOSECONDS = 200_000_000
+FRAME_SECONDS = 0.2
 
 
 class Sensors:
-    """Their clock moves on by one frame with each that is sent, however long the node takes."""
+    """Their clock moves on by `frame_seconds` a frame, however long the node takes. None is real time."""
 
-    def __init__(self, node: Node, has_readings: bool):
+    def __init__(self, node: Node, has_readings: bool, frame_seconds: float | None = FRAME_SECONDS):
         others = {"camera_info": CameraInfo, "odom": Odometry, "depth": Image} if has_readings else {}
         kinds = others | {"image": Image}
         self._publishers = {topic: node.create_publisher(kind, topic, 1) for topic, kind in kinds.items()}
-        self._now = node.get_clock().now().nanoseconds
+        self._now, self._frame_seconds = time.time(), frame_seconds
 
     def are_heard(self) -> bool:
         return all(publisher.get_subscription_count() for publisher in self._publishers.values())
 
     def send(self, rgb: Rgb, readings: Readings | None) -> float:
-        """Returns the frame's stamp."""
-        self._now += FRAME_NANOSECONDS
-        header = Header(stamp=Time(sec=self._now // 10**9, nanosec=self._now % 10**9), frame_id="camera")
+        """Returns the frame's stamp, which is taken when its messages are ready."""
+        header = Header(frame_id="camera")
+        messages: dict[str, Any] = {}
         if readings and readings.body is not None and readings.depth:
-            self._publishers["camera_info"].publish(_camera_info(readings.camera, header))
-            self._publishers["odom"].publish(_odometry(readings.body, header.stamp))
-            millimetres = encode_depth(readings.depth.metres, "16UC1")
-            self._publishers["depth"].publish(image_message(millimetres, header, "16UC1"))
-        self._publishers["image"].publish(image_message(rgb, header))
-        return seconds(header)
+            messages["camera_info"] = _camera_info(readings.camera, header)
+            messages["odom"] = _odometry(readings.body)
+            messages["depth"] = image_message(encode_depth(readings.depth.metres, "16UC1"), header, "16UC1")
+        messages["image"] = image_message(rgb, header)
+        self._now = self._now + self._frame_seconds if self._frame_seconds else time.time()
+        stamp = Time(sec=int(self._now), nanosec=int(self._now % 1 * 1e9))
+        for topic, message in messages.items():
+            message.header.stamp = stamp
+            self._publishers[topic].publish(message)
+        return seconds(messages["image"].header)
 
 
 def _camera_info(camera: Camera, header: Header) -> CameraInfo:
@@ -49,9 +55,9 @@ def _camera_info(camera: Camera, header: Header) -> CameraInfo:
     return CameraInfo(header=header, width=camera.width, height=camera.height, k=k)
 
 
-def _odometry(body: Pose, stamp: Time) -> Odometry:
+def _odometry(body: Pose) -> Odometry:
     """For a body that stands level on the floor."""
-    message = Odometry(header=Header(stamp=stamp, frame_id="odom"), child_frame_id="base_link")
+    message = Odometry(header=Header(frame_id="odom"), child_frame_id="base_link")
     pose, half_turn = message.pose.pose, heading_of(body) / 2
     pose.position.x, pose.position.y = body[:2, 3].tolist()
     pose.orientation.z, pose.orientation.w = math.sin(half_turn), math.cos(half_turn)

@@ -9,18 +9,22 @@ if TYPE_CHECKING:
     from glass_perception.inference.detector import GlassDetector
 
 
-def add_device_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N (default: %(default)s)")
+def add_device_option(parser: argparse.ArgumentParser, choices: str = "auto, cpu or cuda[:N]") -> None:
+    parser.add_argument("--device", default="auto", help=f"{choices} (default: %(default)s)")
 
 
-def add_detector_options(parser: argparse.ArgumentParser) -> None:
+def add_model_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         default="default",
         metavar="NAME|FILE",
         help="a model's name or file (default: %(default)s)",
     )
-    add_device_option(parser)
+
+
+def add_detector_options(parser: argparse.ArgumentParser) -> None:
+    add_model_option(parser)
+    add_device_option(parser, "auto, cpu, cuda[:N] or tensorrt[:N]")
     parser.add_argument(
         "--threads", type=_thread_count, default=0, metavar="N", help="CPU threads; 0, the default, uses all"
     )

@@ -25,7 +25,7 @@ ARGUMENTS = {
     "glass_only": ("", "true lets a drone fly with no other range sensor."),
     "autopilot_scan": ("", "The topic for a drone's autopilot; by default glass/autopilot_scan."),
     "model": ("", "A model's name, or the path of a model file."),
-    "device": ("", "auto, cpu, cuda or cuda:N."),
+    "device": ("", "auto, cpu, cuda[:N] or tensorrt[:N]."),
     "rviz": ("false", "Open RViz on the outputs."),
     "rviz_frame": ("odom", "RViz's fixed frame."),
     "namespace": ("", "The namespace of the node and its outputs."),

@@ -1,6 +1,7 @@
-"""These need a GPU, but no ROS, network or reference data."""
+"""These need a GPU, but no ROS, network or reference data. Those of TensorRT have never been run."""
 
 import copy
+import importlib.util
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -24,17 +25,41 @@ from glass_perception.training.loop import train
 from glass_perception.training.recipe import read_recipe
 from glass_perception.training.scores import score, tally_detector
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+pytestmark = [
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"),
+    pytest.mark.timeout(1800),  # TensorRT builds for minutes
+]
+TENSORRT = pytest.mark.skipif(importlib.util.find_spec("tensorrt") is None, reason="needs TensorRT")
 MIXED = replace(TOY_RECIPE, mixed_precision=True)
 
 
+@pytest.fixture(scope="module", params=["cuda", pytest.param("tensorrt", marks=TENSORRT)])
+def device(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def detector(toy_model):
-    return GlassDetector(toy_model)
+def detector(toy_model, device, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setenv("GLASS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        return GlassDetector(toy_model, device)
 
 
-def test_auto_takes_the_gpu_in_fp16(detector):
+def test_auto_takes_the_gpu_in_fp16_and_never_tensorrt(toy_model):
+    detector = GlassDetector(toy_model)
     assert (detector.device, detector.runtime, detector.warnings) == ("cuda:0", "cuda fp16", [])
+
+
+@TENSORRT
+def test_an_engine_is_built_once_and_again_if_damaged(toy_model, own_cache):
+    rgb = toy_photo(1)[0]
+    expected = GlassDetector(toy_model, "tensorrt")(rgb)
+    (cached,) = own_cache.iterdir()
+    built = cached.stat().st_mtime_ns
+    assert np.array_equal(GlassDetector(toy_model, "tensorrt:0")(rgb), expected)
+    assert cached.stat().st_mtime_ns == built
+    cached.write_bytes(cached.read_bytes()[:-100] + b"damage".ljust(100))
+    assert agreement(GlassDetector(toy_model, "tensorrt")(rgb), expected) > 0.99
 
 
 def test_it_agrees_with_the_cpu_as_frames_change_size(detector, toy_model):
@@ -61,25 +86,25 @@ def test_gpu_memory_stays_flat_as_sizes_change(detector):
     assert torch.cuda.memory_allocated() == before
 
 
-def test_fp16_is_not_used_where_it_overflows(toy_model, tmp_path):
+def test_fp16_is_not_used_where_it_overflows(toy_model, device, own_cache, tmp_path):
     network = load_model(toy_model)
     with torch.no_grad():  # the same network in fp32
         for parameter in network.fuse_final[1][1].parameters():
             parameter *= 1e6
         network.heads[-1].weight /= 1e6
     save_model(network, tmp_path / "fragile")
-    fragile, rgb = GlassDetector(tmp_path / "fragile"), toy_photo(1)[0]
-    assert fragile.runtime == "cuda fp32"
-    assert fragile.warnings[0].startswith("cuda fp16 is not used")
+    fragile, rgb = GlassDetector(tmp_path / "fragile", device), toy_photo(1)[0]
+    assert fragile.runtime == f"{device} fp32"
+    assert fragile.warnings[0].startswith(f"{device} fp16 is not used")
     assert agreement(fragile(rgb), EagerRuntime(network)(rgb)) > 0.99
 
 
 @pytest.mark.parametrize("name", ["default", "large"])
-def test_shipped_models_run_in_fp16(name):
+def test_shipped_models_run_in_fp16(name, device):
     if not is_ready(name):
         pytest.skip(f"needs the backbone that `glass fetch --model {name}` downloads")
-    shipped, rgb = GlassDetector(name), read_photo(SAMPLE_PHOTO)[40:440, 60:560]
-    assert (shipped.runtime, shipped.warnings) == ("cuda fp16", [])
+    shipped, rgb = GlassDetector(name, device), read_photo(SAMPLE_PHOTO)[40:440, 60:560]
+    assert (shipped.runtime, shipped.warnings) == (f"{device} fp16", [])
     assert agreement(shipped(rgb), EagerRuntime(load_model(shipped.model).cuda())(rgb)) > 0.99
 
 

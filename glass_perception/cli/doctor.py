@@ -52,6 +52,7 @@ LIBRARIES = (
     Library("yaml", "pyyaml"),
     Library("tqdm", "tqdm"),
     Library("openvino", "openvino", only_for="detecting on the CPU"),
+    Library("onnx", "onnx", only_for="`glass export` or TensorRT"),
     Library("rosbags", "rosbags", only_for="reading bags"),
 )
 # They are only looked for, since they are slow to load and a robot needs none.
@@ -84,6 +85,7 @@ def run(args: argparse.Namespace) -> int:
     show(*_extras())
     show(_ros())
     show(_gpu())
+    show(_tensorrt())
     if failed:
         show(Finding("Model", "not checked until the libraries load", Level.ERROR))
     else:
@@ -177,6 +179,19 @@ def _gpu() -> Finding:
         return Finding("GPU", f"{', '.join(names)}; CUDA {torch.version.cuda}")
     except Exception as error:
         return Finding("GPU", f"cannot be asked: {first_line(error)}", Level.WARNING)
+
+
+def _tensorrt() -> Finding:
+    from glass_perception.inference.devices import tensorrt_version
+
+    if importlib.util.find_spec("tensorrt") is None:
+        return Finding("TensorRT", "not installed; only `--device tensorrt` needs it")
+    try:
+        return Finding(
+            "TensorRT", f"{tensorrt_version()}; `glass doctor --device tensorrt` builds and tries it"
+        )
+    except GlassError as error:
+        return Finding("TensorRT", str(error), Level.WARNING)
 
 
 def _model_and_runtime(args: argparse.Namespace) -> Iterator[Finding]:

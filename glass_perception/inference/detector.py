@@ -7,26 +7,25 @@ import numpy as np
 
 from glass_perception.arrays import Probability, Rgb
 from glass_perception.errors import GlassError, first_line
-from glass_perception.inference.devices import MOST_THREADS, choose_device, fall_back
+from glass_perception.inference.devices import MOST_THREADS, choose_device, fall_back, tensorrt_version
+from glass_perception.inference.runtime import Runtime
 from glass_perception.networks.model_header import find_model, read_header
 
 
 class GlassDetector:
     """Finds glass with a shipped model or a model file, on the fastest runtime that is right.
 
-    `device` is auto, cpu, cuda or cuda:N. `threads` limits the CPU runtime; 0 uses every core.
+    `device` is auto, cpu, cuda[:N] or tensorrt[:N]. `threads` limits the CPU runtime; 0 uses every core.
     """
 
     def __init__(self, model: str | Path = "default", device: str = "auto", threads: int = 0):
         if not 0 <= threads <= MOST_THREADS:
             raise GlassError(f"threads must be from 0 to {MOST_THREADS}, not {threads}")
         self.model = find_model(model)
-        self.device, self.warnings = choose_device(device)
+        self.device, self.warnings = choose_device(device, gpu_names=("cuda", "tensorrt"))
         if self.device != "cpu":
-            from glass_perception.inference.cuda import open_cuda_runtime
-
             try:
-                self._runtime, self.warnings = open_cuda_runtime(self.model, self.device)
+                self._runtime, self.warnings = _open_gpu_runtime(self.model, self.device, device)
             except RuntimeError as error:  # out of memory, or a torch built for other GPUs
                 self.device, self.warnings = fall_back(device, f"{self.device} fails: {first_line(error)}")
         if self.device == "cpu":
@@ -51,6 +50,17 @@ class GlassDetector:
         if np.isnan(probability.max()):
             raise GlassError(f"{self.runtime} gave NaN for this image")
         return probability
+
+
+def _open_gpu_runtime(model: Path, device: str, wanted: str) -> tuple[Runtime, list[str]]:
+    if wanted.startswith("tensorrt"):
+        tensorrt_version()  # says what to install
+        from glass_perception.inference.tensorrt import open_tensorrt_runtime
+
+        return open_tensorrt_runtime(model, device)
+    from glass_perception.inference.cuda import open_cuda_runtime
+
+    return open_cuda_runtime(model, device)
 
 
 def is_ready(model: str | Path) -> bool:

@@ -1,20 +1,23 @@
 """Chooses between the CPU and a CUDA GPU."""
 
 import ctypes
+import importlib
 import re
 from pathlib import Path
 
-from glass_perception.errors import GlassError
+from glass_perception.errors import GlassError, first_line
 
 MOST_THREADS = 256
 _NO_DEVICE = 100  # CUDA_ERROR_NO_DEVICE
+_TENSORRT_SOURCES = "install JetPack 6 or later on a Jetson, and pip's `tensorrt` elsewhere"
 
 
-def choose_device(wanted: str) -> tuple[str, list[str]]:
+def choose_device(wanted: str, gpu_names: tuple[str, ...] = ("cuda",)) -> tuple[str, list[str]]:
     """`cpu` or `cuda:N`, and warnings for the user."""
-    match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", wanted)
+    match = re.fullmatch(rf"auto|cpu|(?:{'|'.join(gpu_names)})(?::(\d+))?", wanted)
     if not match:
-        raise GlassError(f"device must be auto, cpu, cuda or cuda:N, not {wanted!r}")
+        gpu = " or ".join(f"{name}[:N]" for name in gpu_names)
+        raise GlassError(f"device must be auto, cpu, {gpu}, not {wanted!r}")
     if wanted == "cpu":
         return "cpu", []
     index = int(match[1] or 0)
@@ -40,6 +43,19 @@ def fall_back(wanted: str, problem: str) -> tuple[str, list[str]]:
     if wanted != "auto":
         raise GlassError(problem)
     return "cpu", [problem]
+
+
+def tensorrt_version() -> str:
+    """Raises GlassError if TensorRT is absent or too old."""
+    try:
+        version = importlib.import_module("tensorrt").__version__
+    except (ImportError, OSError, AttributeError) as error:
+        raise GlassError(
+            f"TensorRT does not load ({first_line(error)}): {_TENSORRT_SOURCES}, or use device cuda"
+        ) from error
+    if tuple(map(int, version.split(".")[:2])) < (8, 6):
+        raise GlassError(f"TensorRT {version} is older than 8.6: {_TENSORRT_SOURCES}, or use device cuda")
+    return version
 
 
 def cpu_flags() -> set[str]:

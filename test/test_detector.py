@@ -1,3 +1,4 @@
+import os
 import platform
 import subprocess
 import sys
@@ -6,12 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from toys import toy_photo
 
 from glass_perception import GlassDetector, GlassError
 from glass_perception.assets import SAMPLE_PHOTO
+from glass_perception.inference.cpu import CACHE_BYTES
 from glass_perception.inference.devices import choose_device, cpu_flags
 from glass_perception.inference.eager import EagerRuntime
+from glass_perception.inference.resizing import to_network_size
 from glass_perception.inference.runtime import agreement, refusal
 from glass_perception.networks.model_file import load_model, save_model
 from glass_perception.pipeline import Pipeline
@@ -43,6 +47,17 @@ def test_any_size_comes_back_at_that_size(detector, shape):
     assert 0 <= probability.min() <= probability.max() <= 1
 
 
+@pytest.mark.parametrize(
+    ("width", "height", "error"),
+    [(640, 480, 0), (1280, 720, 0), (1921, 1081, 0), (1920, 1080, 1), (3840, 2160, 1)],
+)
+def test_frames_are_reduced_as_the_training_photos_were(sample, width, height, error):
+    rgb = np.ascontiguousarray(np.tile(sample, (5, 6, 1))[:height, :width])
+    exact = np.array(Image.fromarray(rgb).resize((352, 320), Image.Resampling.BILINEAR), int)
+    for frame in (rgb, np.asfortranarray(rgb)):
+        assert np.abs(to_network_size(frame, (320, 352)) - exact).mean() <= error
+
+
 def test_a_view_gives_what_its_copy_gives(detector, sample):
     view = sample[::2, ::-1, ::-1]
     assert np.array_equal(detector(view), detector(view.copy()))
@@ -70,9 +85,12 @@ def test_a_wrong_device_is_named(device, message):
         choose_device(device)
 
 
-def test_a_second_start_loads_neither_torch_nor_telemetry(detector):
+@pytest.mark.parametrize("start", ["first", "second"])
+def test_a_start_loads_neither_torch_nor_telemetry(request, start):
+    model = request.getfixturevalue("toy_model") if start == "first" else "default"
+    request.getfixturevalue("own_cache" if start == "first" else "detector")
     code = (
-        "import sys, glass_perception; glass_perception.GlassDetector(device='cpu'); "
+        f"import sys, glass_perception; glass_perception.GlassDetector({str(model)!r}, 'cpu'); "
         "print([m for m in ('torch', 'openvino_telemetry', 'huggingface_hub') if sys.modules.get(m)])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
@@ -85,6 +103,21 @@ def test_a_damaged_cache_is_rebuilt(toy_model, own_cache):
     whole = cached.read_bytes()
     cached.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
     assert np.array_equal(GlassDetector(toy_model, "cpu")(rgb), expected)
+
+
+def test_a_full_cache_loses_the_runtimes_that_were_used_longest_ago(toy_model, own_cache):
+    own_cache.mkdir()
+    names = ["mine.openvino", *(f"{digit * 32}.openvino" for digit in "bac")]
+    for used, name in enumerate(names):
+        with (own_cache / name).open("wb") as file:
+            file.truncate(int(0.4 * CACHE_BYTES))  # takes no room
+        os.utime(own_cache / name, (used, used))
+    GlassDetector(toy_model, "cpu")
+    [built] = [path for path in own_cache.iterdir() if path.name not in names]
+    assert [name for name in names if not (own_cache / name).exists()] == [names[1]]
+    os.utime(built, (0, 0))
+    GlassDetector(toy_model, "cpu")
+    assert built.stat().st_mtime > len(names)
 
 
 def test_a_cache_that_cannot_be_written_is_only_a_warning(toy_model, own_cache):

@@ -23,11 +23,11 @@ from rclpy.signals import SignalHandlerOptions
 from glass_perception import GlassDetector
 from glass_perception.arrays import Rgb
 from glass_perception.assets import SAMPLE_PHOTO
+from glass_perception.process_settings import reuse_frame_buffers
 from glass_perception.ros.demo import NODE_COMMAND
 from glass_perception.ros.demo_sensors import Sensors
 from glass_perception.ros.loopback import private_ros_network
 from glass_perception.ros.outputs import MASK, POINTS, TYPES
-from glass_perception.ros.transport import reuse_frame_buffers
 from glass_perception.sensors.camera import Camera
 from glass_perception.sensors.photos import read_photo
 from glass_perception.sensors.poses import link_pose

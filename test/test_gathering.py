@@ -1,5 +1,6 @@
 """A picture gets the readings of its own moment, in the right frames, or a line that says why not."""
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -66,6 +67,17 @@ def test_what_is_missing_is_said_and_the_rest_is_kept():
     assert "no transform from odom to base_link" in gather(robot(CAMERA_LINK, moving=False)).missing[0]
     stale = gather(robot(CAMERA_LINK), 12)
     assert stale.readings.body is None and stale.readings.mount is not None and "stopped" in stale.missing[0]
+
+
+def test_depth_that_the_pictures_have_left_behind_is_let_go():
+    gatherer, alive = robot(CAMERA_LINK), []
+    for stamp in (9.5, 9.7, 10.0, 10.5):
+        message = depth(stamp=stamp)
+        alive.append(weakref.ref(message.data))
+        gatherer.add_depth(message)
+    assert gather(gatherer, 1000.0).readings.depth is None  # a wrong stamp costs later pictures nothing
+    assert gather(gatherer, 10.0).readings.depth
+    assert [data() is not None for data in alive] == [False, True, True, True]
 
 
 def test_a_robot_without_tf():

@@ -11,11 +11,13 @@ from pathlib import Path
 from types import FrameType
 
 from glass_perception.errors import first_line
-from glass_perception.ros.transport import reuse_frame_buffers, use_shared_memory_profile
+from glass_perception.process_settings import keep_blas_to_one_thread, reuse_frame_buffers
+from glass_perception.ros.transport import use_shared_memory_profile
 
 # For subscribers to find a node that cannot start, and read why. Discovery often takes Fast DDS 3 s.
 FAILURE_NOTICE_SECONDS = 4.5
 WITHOUT_LOG_FILES = ("--ros-args", "--disable-external-lib-logs")
+SWITCH_SECONDS = 0.0005  # by default, ranging may keep the interpreter from a finished mask for 5 ms
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -89,6 +91,8 @@ def main() -> int:
     try:
         use_shared_memory_profile(os.environ)
         reuse_frame_buffers()
+        keep_blas_to_one_thread()
+        sys.setswitchinterval(SWITCH_SECONDS)
         return run(stop)
     except (KeyboardInterrupt, Exception) as error:
         if stop.received:  # an interrupted import may raise anything

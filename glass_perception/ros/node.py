@@ -1,5 +1,6 @@
 """The glass_detector lifecycle node."""
 
+import cv2
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
@@ -50,6 +51,7 @@ class GlassDetectorNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         parameters = read_parameters(self)
         self.get_logger().info(LOADING.text)
+        cv2.setNumThreads(parameters.threads or -1)  # it has a pool of its own; -1 is every core
         try:
             with self._diagnostics.repeating(LOADING):
                 detector = glass_perception.GlassDetector(

@@ -29,7 +29,7 @@ class Stream:
         self._last_turn = -math.inf
         self._camera = CameraInput(node, on_frame=self._receive, on_lost=self._health.lost.add)
         self._obstacles = ObstacleStage(node, pipeline, outputs) if read_parameters(node).obstacles else None
-        self._worker = NewestOnlyWorker(self._process_or_drop)
+        self._worker = NewestOnlyWorker(self._process_or_drop, punctual=True)
 
     def follow_publishers(self) -> None:
         self._camera.follow_publishers(read_parameters(self._node).input_timeout)

@@ -1,8 +1,6 @@
 """Process settings that let large images cross between processes quickly and whole."""
 
-import ctypes
 import os
-import platform
 import shutil
 from collections.abc import MutableMapping
 from pathlib import Path
@@ -15,7 +13,6 @@ SHARED_MEMORY = Path("/dev/shm")
 MEBIBYTE = 2**20
 # Several times the profile's segment: a container's whole /dev/shm is 64 MB by default.
 SHARED_MEMORY_NEEDED = 256 * MEBIBYTE
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def shared_memory_profile() -> Path:
@@ -40,11 +37,3 @@ def use_shared_memory_profile(environment: MutableMapping[str, str]) -> None:
     has_room = SHARED_MEMORY.is_dir() and shutil.disk_usage(SHARED_MEMORY).free >= SHARED_MEMORY_NEEDED
     if has_room and not chosen and (profile := shared_memory_profile()).is_file():
         environment[profile_variable()] = str(profile)
-
-
-def reuse_frame_buffers() -> None:
-    """Stop glibc from giving each frame-sized buffer back to the kernel and faulting it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 * MEBIBYTE)
-        libc.mallopt(M_TRIM_THRESHOLD, 256 * MEBIBYTE)

@@ -115,6 +115,7 @@ class Gatherer:
 
     def _depth(self, readings: Readings, camera_frame: str, rectified: bool) -> tuple[DepthImage, Any]:
         moment, message = self._depths.nearest(readings.stamp, DEPTH_GAP)
+        self._depths.forget_before(moment - 2 * DEPTH_GAP)  # large, and of no use to later pictures
         motion = self._motion(moment, readings.stamp)
         frame, rig = frame_name(message.header.frame_id), self.placement.rig
         aligned = rig.depth_aligned or (frame == camera_frame and rig.depth_mount is None)
@@ -166,6 +167,11 @@ class _Recent:
     def clear(self) -> None:
         with self._lock:
             self._kept.clear()
+
+    def forget_before(self, moment: float) -> None:
+        with self._lock:
+            while self._kept and self._kept[0][0] < moment:
+                self._kept.popleft()
 
     def nearest(self, stamp: float, gap: float) -> tuple[float, Any]:
         return min(self._around(stamp, gap), key=lambda kept: abs(kept[0] - stamp))

@@ -23,14 +23,18 @@ def sha256_of(path: Path) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, which takes the place of `path` if the block succeeds."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` if the block succeeds.
+
+    A `durable` file is whole after a power cut too, for which it waits until the disk has it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=_SCRATCH) as folder:
         scratch = Path(folder) / path.name
         yield scratch
-        with scratch.open("rb") as file:
-            os.fsync(file.fileno())
+        if durable:
+            with scratch.open("rb") as file:
+                os.fsync(file.fileno())
         scratch.replace(path)
 
 

@@ -11,12 +11,13 @@ from glass_perception.obstacles.panes import Pane
 
 GLASS_COLOUR = (0, 200, 255)
 OPACITY = 0.45
-_BLEND = np.column_stack([np.eye(3) * (1 - OPACITY), np.array(GLASS_COLOUR) * OPACITY])
+_ADDED = (*(round(OPACITY * channel) for channel in GLASS_COLOUR), 0)
 
 
 def tint(rgb: Rgb, mask: Grey) -> Rgb:
     """A copy of the image with the masked pixels tinted."""
-    return cast(Rgb, cv2.copyTo(cv2.transform(rgb, _BLEND), mask, rgb.copy()))
+    tinted = cv2.add(cv2.convertScaleAbs(rgb, alpha=1 - OPACITY), np.array(_ADDED, float))
+    return cast(Rgb, cv2.copyTo(tinted, mask, rgb.copy()))
 
 
 def write_ranges(picture: Rgb, panes: Iterable[Pane], outline_width: int) -> None:

@@ -75,15 +75,16 @@ class Pipeline:
     _tracker: PaneTracker = field(default_factory=PaneTracker, init=False, repr=False)
 
     def process(self, rgb: Rgb, readings: Readings | None = None) -> Detection:
-        detection = self.detect(rgb)
-        return detection if readings is None else self.locate(detection, readings)
+        return self.locate(self.detect(rgb), readings)
 
     def detect(self, rgb: Rgb) -> Detection:
         probability = self.detector(rgb)
         return Detection(rgb, probability, (probability >= self.threshold).view(np.uint8) * np.uint8(255))
 
-    def locate(self, detection: Detection, readings: Readings) -> Detection:
+    def locate(self, detection: Detection, readings: Readings | None) -> Detection:
         """Split the mask into panes, range each, and remember them."""
+        if readings is None:
+            return detection
         scene = self._tracker.track(detection.rgb, detection.mask, readings, self.settings, detection.blind)
         return replace(detection, scene=scene)
 

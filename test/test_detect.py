@@ -12,6 +12,7 @@ from recordings import write_bag, write_video
 
 from glass_perception import GlassDetector
 from glass_perception.assets import SAMPLE_PHOTO
+from glass_perception.cli import detectors
 from glass_perception.cli.background import deferred_interrupt, map_ahead, read_ahead
 from glass_perception.cli.main import main
 from glass_perception.pipeline import Pipeline
@@ -82,6 +83,25 @@ def test_bad_files_in_a_folder_are_named_and_the_rest_are_done(detect, pipeline)
     assert files_in("out") == ["a.png", "d.png"]
     assert np.array_equal(pixels("out/a.png"), pipeline.process(SAMPLE).mask)
     assert np.array_equal(pixels("out/d.png"), pipeline.process(MIRRORED).mask)
+
+
+def test_two_detectors_give_each_frame_its_own_mask(detect, pipeline, monkeypatch):
+    monkeypatch.setattr(detectors, "PAIR_FROM", 6)
+    frames = [SAMPLE[: 480 - 40 * number] for number in range(6)]
+    for number, rgb in enumerate(frames):
+        write_png(f"in/{number}.png", rgb)
+    assert detect("in --out out --threads 2") == (0, [])
+    for number, rgb in enumerate(frames):
+        assert (pixels(f"out/{number}.png") == pipeline.process(rgb).mask).mean() > 0.999
+
+
+def test_results_that_a_power_cut_left_empty_are_replaced(detect):
+    add_photos("door.jpg")
+    Path("out").mkdir()
+    for name in ("door.png", "door_overlay.png", "door.json"):
+        Path("out", name).touch()
+    assert detect("door.jpg --out out") == (0, [])
+    assert files_in("out") == ["door.png"] and pixels("out/door.png").any()
 
 
 def test_a_folder_of_folders_is_not_taken_for_done(detect):

@@ -1,7 +1,6 @@
 """`glass detect`: writes the glass masks, distances and obstacles of photos, folders, videos and bags."""
 
 import argparse
-import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -10,12 +9,14 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from glass_perception.arrays import Probability, Rgb
 from glass_perception.cli.background import deferred_interrupt, map_ahead, read_ahead
 from glass_perception.cli.console import describe
-from glass_perception.cli.options import add_detector_options, open_detector
+from glass_perception.cli.detectors import Detectors, usable_cores
+from glass_perception.cli.options import add_detector_options
 from glass_perception.cli.progress import Progress
 from glass_perception.cli.ranging import Ranging, add_ranging_options
 from glass_perception.cli.results import ResultFolder
@@ -26,6 +27,7 @@ from glass_perception.pipeline import DEFAULT_THRESHOLD, Detection, Pipeline
 MAX_WORKERS = 6  # of decoding, and of writing; each holds a frame in memory
 _Read = tuple[Source, Frame | GlassError]
 _Decoded = tuple[Source, tuple[Path, Shot] | GlassError]
+_Detected = tuple[Source, tuple[Path, Shot, Detection] | GlassError]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,35 +60,47 @@ def run(args: argparse.Namespace) -> int:
         return 1
     results = ResultFolder(args.out, args.probability, args.overlay, sources, ranging.files)
     results.check()
-    network = None if args.mask else open_detector(args)
-    workers = min(args.threads or os.cpu_count() or 1, MAX_WORKERS)
+    frame_counts = [source.frame_count for source in sources]
+    network = None if args.mask else Detectors(args, frame_counts)
+    workers = min(usable_cores(args.threads), MAX_WORKERS)
+    cv2.setNumThreads(args.threads or -1)
 
-    def detect(decoded: Iterable[_Decoded]) -> Iterator[tuple[Path, Shot, Detection]]:
-        for source, items in groupby(decoded, itemgetter(0)):
+    def new_pipeline(shot: Shot) -> Pipeline:
+        return Pipeline(network or _drawn(shot), args.threshold)
+
+    def detect(decoded: _Decoded) -> _Detected:
+        source, item = decoded
+        if isinstance(item, GlassError):
+            return source, item
+        name, shot = item
+        return source, (name, shot, new_pipeline(shot).detect(shot.rgb))
+
+    def locate(detected: Iterable[_Detected]) -> Iterator[tuple[Path, Shot, Detection]]:
+        for source, items in groupby(detected, itemgetter(0)):
             pipeline, frames, missing = None, 0, Counter[str]()
             for _, item in items:
                 stop_if_interrupted()
                 if isinstance(item, GlassError):
                     progress.fail(str(item))
                     continue
-                name, shot = item
+                name, shot, detection = item
                 # A pipeline remembers, so each source has its own.
-                pipeline = pipeline or Pipeline(network or _drawn(shot), args.threshold)
+                pipeline = pipeline or new_pipeline(shot)
                 pipeline.settings = ranging.settings(shot.floor_height)
                 frames += 1
                 missing.update(shot.missing)
-                yield name, shot, pipeline.process(shot.rgb, shot.readings)
+                yield name, shot, pipeline.locate(detection, shot.readings)
             for line, count in missing.items():
                 progress.warn(f"{source.path}: in {count} of {frames} frames, {line}")
 
-    # The detector has this thread to itself; reading, decoding and writing run beside it.
+    # Locating needs the frames in order, and has this thread; each other stage has threads of its own.
     with (
         deferred_interrupt() as stop_if_interrupted,
-        progress.showing([source.frame_count for source in sources]),
+        progress.showing(frame_counts),
         closing(read_ahead(_frames(sources, results))) as frames,
     ):
-        detections = detect(map_ahead(_decode, frames, workers))
-        for _ in map_ahead(lambda named: results.write(*named), detections, workers):
+        detected = map_ahead(detect, map_ahead(_decode, frames, workers), network.count if network else 1)
+        for _ in map_ahead(lambda named: results.write(*named), locate(detected), workers):
             progress.advance()
     print(f"{progress.summary()}; results are in {args.out}")
     return 1 if progress.failures else 0

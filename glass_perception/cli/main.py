@@ -11,6 +11,7 @@ from typing import NoReturn
 from glass_perception import __version__
 from glass_perception.cli.console import describe, report
 from glass_perception.errors import GlassError
+from glass_perception.process_settings import keep_blas_to_one_thread
 
 # command: (module in this package, summary)
 COMMANDS = {
@@ -59,6 +60,8 @@ def _run(argv: list[str]) -> int:
         subparser = subparsers.add_parser(command, help=summary, description=f"glass {command}: {summary}.")
         # Only the chosen command is imported: the others' libraries are slow to load, or not installed.
         if argv[:1] == [command]:
+            if command == "detect":
+                keep_blas_to_one_thread()
             module = importlib.import_module(f"glass_perception.cli.{module_name}")
             module.add_arguments(subparser)
     try:

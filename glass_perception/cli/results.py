@@ -71,6 +71,7 @@ class ResultFolder:
                 path.unlink()
 
     def write(self, name: Path, shot: Shot, detection: Detection) -> None:
+        """Without waiting for the disk, which is slower than the detector on a memory card."""
         pictures = {
             MASK: detection.probability_image if self._probability else detection.mask,
             OVERLAY: detection.overlay if self._overlay else None,
@@ -79,9 +80,9 @@ class ResultFolder:
         }
         for ending, picture in pictures.items():
             if picture is not None:
-                write_png(self._file(name, ending), picture, signed=True)
+                write_png(self._file(name, ending), picture, signed=True, durable=False)
         if shot.readings is not None:
-            write_file(self._file(name, JSON), geometry_json(detection, shot.missing).encode())
+            write_file(self._file(name, JSON), geometry_json(detection, shot.missing).encode(), durable=False)
 
     def _endings(self, source: Source) -> list[str]:
         written = True, self._overlay, source.has_depth, source.has_mount, source.is_calibrated
@@ -101,15 +102,22 @@ class ResultFolder:
 
 
 def _is_ours(path: Path) -> bool:
+    if _is_empty(path):
+        return True
     if path.suffix != JSON or not path.is_file():
         return is_signed(path)
     with path.open("rb") as file:
         return file.read(len(JSON_START)) == JSON_START.encode()
 
 
+def _is_empty(path: Path) -> bool:
+    """As a power cut leaves the last results of a run."""
+    return path.is_file() and not path.stat().st_size
+
+
 def _is_mask(path: Path) -> bool:
     """door_depth.png may be the mask of door_depth.jpg. Of our pictures, only masks are 8-bit grey."""
-    if path.suffix == JSON:
+    if path.suffix == JSON or _is_empty(path):
         return False
     with Image.open(path) as picture:
         return picture.mode == "L"

@@ -51,7 +51,9 @@ def exif_orientation(data: bytes) -> int:
 
 def _upright(image: Image.Image) -> Image.Image:
     # Pillow turns a TIFF as it loads it, and its older versions would do so twice.
-    return image if image.format == "TIFF" else ImageOps.exif_transpose(image)
+    if image.format == "TIFF" or image.getexif().get(_ORIENTATION, 1) == 1:  # it would copy these too
+        return image
+    return ImageOps.exif_transpose(image)
 
 
 @contextmanager

@@ -55,18 +55,18 @@ def read_file(path: Path | str, decode: Callable[[bytes], Decoded]) -> Decoded:
         raise GlassError(f"{path}: {error}") from error
 
 
-def write_png(path: Path | str, array: NDArray[Any], *, signed: bool = False) -> None:
+def write_png(path: Path | str, array: NDArray[Any], *, signed: bool = False, durable: bool = True) -> None:
     """Write a grey, 16-bit or RGB picture, whole or not at all. `is_signed` recognises a signed one later."""
     pixels = cv2.cvtColor(array, cv2.COLOR_RGB2BGR) if array.ndim == 3 else array
     png = cv2.imencode(".png", pixels)[1].tobytes()  # OpenCV's defaults are its fastest setting
     if signed:
         png = png[:_PNG_HEADER_BYTES] + _SIGNATURE + png[_PNG_HEADER_BYTES:]
-    write_file(path, png)
+    write_file(path, png, durable=durable)
 
 
-def write_file(path: Path | str, content: bytes) -> None:
+def write_file(path: Path | str, content: bytes, *, durable: bool = True) -> None:
     try:
-        with replacing(Path(path)) as scratch:
+        with replacing(Path(path), durable) as scratch:
             scratch.write_bytes(content)
     except OSError as error:
         raise GlassError(f"cannot write {path}: {error.strerror}") from error

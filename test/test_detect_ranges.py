@@ -14,7 +14,7 @@ from PIL import Image
 from recordings import write_video
 from sensor_messages import OPTICAL, OPTICAL_TURN, camera_info, image, tf, write_messages
 
-from glass_perception.cli import detect as command
+from glass_perception.cli import detectors
 from glass_perception.cli.main import main
 from glass_perception.sensors.camera import Camera
 from glass_perception.sensors.poses import link_pose, mount_pose
@@ -50,7 +50,7 @@ def save_photo(pose=MOUNT):
 def detect(tmp_path, monkeypatch, capfd):
     """Runs the command on true masks, beside a photo; gives its exit status and its lines on stderr."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(command, "open_detector", lambda _: lambda rgb: np.float32(rgb[..., 2] > 200))
+    monkeypatch.setattr(detectors, "open_detector", lambda _: lambda rgb: np.float32(rgb[..., 2] > 200))
     Path("camera.yaml").write_text(CALIBRATION)
     save_photo()
 

@@ -9,7 +9,6 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from glass_perception.arrays import Probability, Rgb
@@ -63,7 +62,6 @@ def run(args: argparse.Namespace) -> int:
     frame_counts = [source.frame_count for source in sources]
     network = None if args.mask else Detectors(args, frame_counts)
     workers = min(usable_cores(args.threads), MAX_WORKERS)
-    cv2.setNumThreads(args.threads or -1)
 
     def new_pipeline(shot: Shot) -> Pipeline:
         return Pipeline(network or _drawn(shot), args.threshold)

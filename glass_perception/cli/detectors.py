@@ -5,6 +5,8 @@ import os
 import queue
 from collections.abc import Sequence
 
+import cv2
+
 from glass_perception.arrays import Probability, Rgb
 from glass_perception.cli.options import open_detector
 from glass_perception.inference.detector import GlassDetector
@@ -25,6 +27,7 @@ class Detectors:
 
     def __init__(self, args: argparse.Namespace, frame_counts: Sequence[int]) -> None:
         """A count of 0 is an unknown one."""
+        cv2.setNumThreads(args.threads or -1)  # the detectors resize with it; -1 is every core
         half, odd = divmod(usable_cores(args.threads), 2)
         is_split = not odd and (sum(frame_counts) >= PAIR_FROM or not all(frame_counts))
         threads = half if is_split else args.threads

@@ -42,5 +42,6 @@ jobs:
           .venv/bin/pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
       - name: Lint, build and test
         run: |
+          # shellcheck source=/dev/null
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           make test

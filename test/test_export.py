@@ -7,7 +7,7 @@ from toys import TOY_NETWORK, toy_photo, toy_sized
 
 from glass_perception import GlassDetector, GlassError
 from glass_perception.cli.main import main
-from glass_perception.inference.cache import cache_file, read_cached, write_cached
+from glass_perception.inference.cache import cache_file, pack, read_cached, write_cached
 from glass_perception.inference.cpu import PRECISION, CpuRuntime
 from glass_perception.inference.devices import choose_device
 from glass_perception.inference.eager import EagerRuntime
@@ -126,7 +126,7 @@ def test_tensorrt_never_ends_up_elsewhere_and_does_not_train():
 def test_an_engine_is_cached_by_model_and_machine_and_only_read_whole(toy_model, own_cache):
     path = cache_file(toy_model, ["10.3.0", "Orin"], ".tensorrt")
     others = [(toy_model, ["10.4.0", "Orin"]), (toy_model, ["10.3.0", "Thor"]), (path, ["10.3.0", "Orin"])]
-    assert write_cached(path, ["name", ["warning"]], b"engine\nbytes") == []
+    assert write_cached(path, pack(["name", ["warning"]], b"engine\nbytes")) == []
     assert path not in [cache_file(*other, ".tensorrt") for other in others]
     assert read_cached(path) == (["name", ["warning"]], b"engine\nbytes")
     whole = path.read_bytes()

@@ -3,10 +3,14 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from glass_perception.files import replacing, sha256_of
+
+CACHE_BYTES = 10**9  # for each kind of runtime
+_KEY_LENGTH = 32
 
 
 def cache_folder() -> Path:
@@ -19,25 +23,46 @@ def cache_file(model: Path, machine: list[Any], suffix: str) -> Path:
     package = Path(__file__).parents[1]
     sources = sorted(path for folder in ("inference", "networks") for path in (package / folder).glob("*.py"))
     key = json.dumps([*machine, *map(sha256_of, [model, *sources])])
-    return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}{suffix}"
+    return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:_KEY_LENGTH]}{suffix}"
 
 
-def write_cached(path: Path, notes: list[Any], blob: bytes | memoryview) -> list[str]:
+def pack(notes: list[Any], blob: bytes | memoryview) -> bytes:
+    return json.dumps([*notes, hashlib.sha256(blob).hexdigest()]).encode() + b"\n" + blob
+
+
+def unpack(file: BinaryIO) -> tuple[list[Any], bytes]:
+    header, blob = json.loads(file.readline()), file.read()
+    # Robots lose power, and a runtime would run damaged weights without a word.
+    if not isinstance(header, list) or header[-1:] != [hashlib.sha256(blob).hexdigest()]:
+        raise ValueError("the cached runtime is damaged")
+    return header[:-1], blob
+
+
+def read_cached(path: Path) -> tuple[list[Any], bytes]:
+    """Raises OSError if it is not built yet, and ValueError if it is damaged."""
+    with suppress(OSError):  # on a read-only disk
+        os.utime(path)  # `_prune` goes by the last use
+    with path.open("rb") as file:
+        return unpack(file)
+
+
+def write_cached(path: Path, packed: bytes) -> list[str]:
     """Returns a warning for the user if that fails."""
+    _prune(path.parent, path.suffix, room=CACHE_BYTES - len(packed))
     try:
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            file.writelines([json.dumps([*notes, hashlib.sha256(blob).hexdigest()]).encode() + b"\n", blob])
+        with replacing(path) as scratch:
+            scratch.write_bytes(packed)
     except OSError as error:
         advice = "set GLASS_CACHE to a folder with room"
         return [f"every start is slow, as {path.parent} cannot be written ({error.strerror}): {advice}"]
     return []
 
 
-def read_cached(path: Path) -> tuple[list[Any], bytes]:
-    """Raises OSError if it is not built yet, and ValueError if it is damaged."""
-    with path.open("rb") as file:
-        header, blob = json.loads(file.readline()), file.read()
-    # Robots lose power, and a runtime would run damaged weights without a word.
-    if not isinstance(header, list) or header[-1:] != [hashlib.sha256(blob).hexdigest()]:
-        raise ValueError(f"{path} is damaged")
-    return header[:-1], blob
+def _prune(folder: Path, suffix: str, room: int) -> None:
+    """Keep the runtimes that were used last, as far as they fit. Each upgrade and each model adds one."""
+    with suppress(OSError):  # a read-only folder, or another process is at it
+        ours = folder.glob(f"{'[0-9a-f]' * _KEY_LENGTH}{suffix}")
+        for path in sorted(ours, key=lambda path: -path.stat().st_mtime):
+            room -= path.stat().st_size
+            if room < 0:
+                path.unlink()

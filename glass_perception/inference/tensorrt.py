@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from glass_perception.errors import GlassError, first_line
-from glass_perception.inference.cache import cache_file, read_cached, write_cached
+from glass_perception.inference.cache import cache_file, pack, read_cached, write_cached
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.inference.gpu import GpuRuntime
 from glass_perception.inference.onnx_graph import INPUT, OUTPUT, to_onnx
@@ -56,7 +56,7 @@ def open_tensorrt_runtime(model: Path, device: str) -> tuple[Runtime, list[str]]
             (name, warnings), plan = read_cached(cached)
             return TensorRtRuntime(name, plan, torch.device(device), size), warnings
         runtime, plan, warnings = _build(model, torch.device(device))
-    return runtime, warnings + write_cached(cached, [runtime.name, warnings], plan)
+    return runtime, warnings + write_cached(cached, pack([runtime.name, warnings], plan))
 
 
 def _build(model: Path, device: torch.device) -> tuple[Runtime, bytes, list[str]]:

@@ -110,6 +110,10 @@ def _libraries() -> Iterator[Finding]:
     if versions:
         yield Finding("Libraries", ", ".join(versions))
     yield from problems
+    if sys.prefix == sys.base_prefix and any(problem.level is Level.ERROR for problem in problems):
+        text = "this Python is in no venv, as after a plain `colcon build`"
+        fix = "if you ran `make setup`, build again with `.venv/bin/python -m colcon build` instead"
+        yield Finding("Libraries", text, Level.WARNING, fix)
 
 
 def _extras() -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from toys import toy_photo
 
 from glass_perception import GlassDetector, GlassError
 from glass_perception.assets import SAMPLE_PHOTO
-from glass_perception.inference.cpu import CACHE_BYTES
+from glass_perception.inference.cache import CACHE_BYTES
 from glass_perception.inference.devices import choose_device, cpu_flags
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.inference.resizing import to_network_size

@@ -180,6 +180,7 @@ def test_any_message_gives_its_stated_size_or_an_error(encoding, width, height, 
         ({"width": 2**32 - 1, "height": 2**32 - 1}, "over the limit of 67 megapixels"),
         ({"encoding": "h264"}, "'h264' is not supported"),
         ({"encoding": "yuyv", "width": 63}, "even size"),
+        ({"data": cv2.imencode(".jpg", gradient())[1].tobytes().ljust(gradient().size, b"\0")}, "a JPEG"),
     ],
 )
 def test_a_bad_frame_is_named(changes, cause):

@@ -1,5 +1,6 @@
 """Turns sensor_msgs Image and CompressedImage messages, from rclpy or from a bag, into RGB arrays."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
@@ -16,6 +17,12 @@ from glass_perception.sensors.pixels import check_size, to_eight_bits
 # Depth and grey cameras share these encodings, so only a name tells them apart.
 _DEPTH_ENCODINGS = ("16UC1", "32FC1")
 _DEPTH_WORDS = ("depth", "stereo", "disparity")
+
+# The start of the image and its first segment: JFIF, AVI1 or Exif; a table; or the frame's size.
+_JPEG_HEADER = re.compile(
+    rb"\xff\xd8\xff(?:[\xe0\xe1]..(?:JFIF|AVI1|Exif)|\xdb\x00[\x43\x84]|\xc4\x01\xa2|\xc0\x00\x11)", re.DOTALL
+)
+_HEADER_BYTES = 10
 
 # OpenCV names a mosaic by its second row, and ROS by its first.
 _BAYER = {
@@ -103,6 +110,11 @@ def decode_image(message: Any) -> Rgb:
     layout = _LAYOUTS[message.encoding]
     if message.width % layout.block[0] or message.height % layout.block[1]:
         raise GlassError(f"{_describe(message)} is not possible: that encoding needs an even size")
+    # As pixels, a JPEG's bytes would pass for a scene with no glass.
+    if _JPEG_HEADER.match(bytes(message.data[:_HEADER_BYTES])):
+        raise GlassError(
+            f"{_describe(message)} holds a JPEG, not pixels; with usb_cam, set pixel_format to mjpeg2rgb"
+        )
     try:
         # Scaled last, because an opaque alpha channel would hide how few bits the colours use.
         return to_eight_bits(layout.to_rgb(_samples(message, layout)))

@@ -22,6 +22,7 @@ from glass_perception.cli.results import ResultFolder
 from glass_perception.cli.sources import Frame, Shot, Source, find_inputs, open_source
 from glass_perception.errors import GlassError
 from glass_perception.pipeline import DEFAULT_THRESHOLD, Detection, Pipeline
+from glass_perception.process_settings import reuse_frame_buffers
 
 MAX_WORKERS = 6  # of decoding, and of writing; each holds a frame in memory
 _Read = tuple[Source, Frame | GlassError]
@@ -50,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     # Pillow remarks on odd EXIF data and large sizes; what matters in either becomes an error.
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    reuse_frame_buffers()
     progress = Progress()
     ranging, paths = Ranging.from_arguments(args), find_inputs(args.inputs, args.out)
     if len(paths) > 1 and (args.depth or args.mask):

@@ -63,9 +63,9 @@ def film(rgb: Rgb, glass: np.ndarray, rate: float) -> None:
         time.sleep((started - time.monotonic()) % (1 / rate))
 
 
-def time_detector(rgb: Rgb, threads: int) -> tuple[float, np.ndarray]:
+def time_detector(rgb: Rgb, model: str, threads: int) -> tuple[float, np.ndarray]:
     """Its median milliseconds, and its answer. This also makes the node's start a warm one."""
-    detector, moments = GlassDetector(threads=threads), []
+    detector, moments = GlassDetector(model, threads=threads), []
     for _ in range(40):
         probability = detector(rgb)
         moments.append(time.perf_counter())
@@ -126,12 +126,13 @@ def main() -> None:
     parser.add_argument("--size", default="640x480", help="default: %(default)s")
     parser.add_argument("--rate", type=float, default=30.0, help="the camera's; default: %(default)s")
     parser.add_argument("--minutes", type=float, default=0.25, help="default: %(default)s")
+    parser.add_argument("--model", default="default", help="the node's parameter")
     parser.add_argument("--threads", type=int, default=0, help="the node's parameter")
     parser.add_argument("--max-rate", type=float, default=0.0, help="the node's parameter")
     args = parser.parse_args()
     reuse_frame_buffers()
     rgb = cv2.resize(read_photo(SAMPLE_PHOTO), tuple(map(int, args.size.split("x"))))
-    alone, glass = time_detector(rgb, args.threads)
+    alone, glass = time_detector(rgb, args.model, args.threads)
     print(f"{args.size} at {args.rate:g} Hz. The detector alone: {alone:.1f} ms", flush=True)
 
     with private_ros_network(), ExitStack() as cleanup:
@@ -141,7 +142,9 @@ def main() -> None:
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         cleanup.callback(rclpy.try_shutdown)
         mount = [0.0, 0.0, CAMERA_HEIGHT, 0.0, 0.0, 0.0]
-        parameters = {"threads": args.threads, "max_rate": args.max_rate, "camera_mount": mount}
+        parameters = {name: vars(args)[name] for name in ("model", "threads", "max_rate")} | {
+            "camera_mount": mount
+        }
         options = [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
         started = time.monotonic()
         node = subprocess.Popen([*NODE_COMMAND, "--ros-args", "--log-level", "warn", *options])

@@ -43,6 +43,7 @@ IN_ODOMETRY_FRAME = {
 OBSTACLES = IN_BODY_FRAME | IN_ODOMETRY_FRAME
 TYPES = dict.fromkeys([*PICTURES, DEPTH], Image) | {topic: kind for topic, (kind, _) in OBSTACLES.items()}
 QUEUE_DEPTH = 5
+QUEUE_DEPTHS = {OVERLAY: 2}  # the largest message, and a viewer wants only the newest
 
 
 class Outputs:
@@ -51,7 +52,8 @@ class Outputs:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publishers = {
-            topic: node.create_publisher(kind, topic, QUEUE_DEPTH) for topic, kind in TYPES.items()
+            topic: node.create_publisher(kind, topic, QUEUE_DEPTHS.get(topic, QUEUE_DEPTH))
+            for topic, kind in TYPES.items()
         }
 
     def subscribed(self) -> list[str]:

@@ -28,8 +28,8 @@ class Parameters:
     """Live parameters apply from the next frame; the others change only while the node is unconfigured."""
 
     model: str = _parameter("default", "A model's name, or the path of a model file.")
-    device: str = _parameter("auto", "auto, cpu, cuda or cuda:N.")
-    threads: int = _parameter(0, "CPU threads for the network; 0 uses all cores.", limits=(0, MOST_THREADS))
+    device: str = _parameter("auto", "auto, cpu, cuda[:N] or tensorrt[:N].")
+    threads: int = _parameter(0, "CPU threads for detection; 0 uses all cores.", limits=(0, MOST_THREADS))
     max_rate: float = _parameter(
         0.0, "The most frames to detect in a second; 0 is no limit.", limits=(0.0, 1000.0), live=True
     )

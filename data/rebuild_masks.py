@@ -25,7 +25,7 @@ def rebuild(split: Path) -> int:
     photos = unlabelled_photos(split)
     for photo in photos:
         if photo.stem.lower() not in outlines:
-            raise GlassError(f"{photo} has no outlines: name each photo after its id in sources.tsv")
+            raise GlassError(f"{photo} has no outlines: only the ids of train, val, test and robot have them")
         write_png(split / "mask" / f"{photo.stem}.png", _mask(photo, outlines[photo.stem.lower()]))
     return len(photos)
 

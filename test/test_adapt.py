@@ -11,7 +11,7 @@ from glass_perception.cli.adapt import compare
 from glass_perception.cli.main import main
 from glass_perception.cli.pick import _evenly_spaced
 from glass_perception.inference.eager import EagerRuntime
-from glass_perception.networks.model_file import load_model
+from glass_perception.networks.model_file import load_model, save_model
 from glass_perception.networks.model_header import find_model
 from glass_perception.sensors.photos import read_photo, write_png
 from glass_perception.training import adaptation
@@ -53,13 +53,17 @@ def glass(toy_model, tmp_path_factory):
 
 def test_the_adapted_file_runs_and_is_better_at_the_site(glass, toy_model, site, capsys, monkeypatch):
     monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 40)
-    out = site / "site.safetensors"
-    assert glass("--data", site, "--out", out) == 0
-    printed = capsys.readouterr()
-    before, after = map(float, printed.out.splitlines()[2].split()[-2:])
-    assert after > before
-    assert "worse" not in printed.err
-    old, new = EagerRuntime(load_model(toy_model)), GlassDetector(out, device="cpu")
+    # The toy decides by its stride-4 branch, which never adapts, so the tokens are given a say.
+    network, start, out = load_model(toy_model), site / "start.safetensors", site / "site.safetensors"
+    network.upsample_high.weight.data *= 10
+    save_model(network, start)
+    assert glass("--model", start, "--data", site, "--out", out) == 0
+    names, _, scores, *_ = capsys.readouterr().out.splitlines()
+    before, after = map(float, scores.split()[-2:])
+    old, new = EagerRuntime(network), GlassDetector(out, device="cpu")
+    held = [site_photo(seed) for seed in range(200, 212) if f"{seed}.png" in names]
+    assert before == pytest.approx(mean_iou(old, held), abs=0.5)
+    assert after != before  # of so few frames, it may be either way
     unseen = [site_photo(seed) for seed in range(300, 312)]
     assert mean_iou(new, unseen) > mean_iou(old, unseen) + 3
 
@@ -92,6 +96,26 @@ def test_the_trial_never_learns_from_held_out_frames(toy_model, site, monkeypatc
     assert not all(map(torch.equal, trial.parameters(), fitting.fit().parameters()))
 
 
+def test_frames_that_a_model_was_adapted_to_are_never_held_out(toy_model, site, monkeypatch):
+    monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 1)
+    frames, once, twice = read_site(site, [], pytest.fail), site / "once", site / "twice"
+    held = adaptation.Adaptation(toy_model, frames).held_out
+    for start, indices, out in ((toy_model, held[:1], once), (once, held[1:], twice)):
+        fitting = adaptation.Adaptation(start, [frames[index] for index in indices])
+        fitting.save(fitting.shipped, out)
+    again = adaptation.Adaptation(twice, frames)
+    assert again.learned == held
+    assert not set(held) & set(again.held_out)
+
+
+def test_a_device_that_fails_does_not_lose_the_model(glass, site, capsys, monkeypatch):
+    monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 1)
+    monkeypatch.setattr(adaptation, "STEPS", 1)
+    assert glass("--data", site, "--out", site / "model", "--device", "cuda:99") == 1
+    assert "cuda:99" in capsys.readouterr().err
+    assert not load_model(site / "model").training
+
+
 def test_the_split_network_gives_the_whole_one_s_output(toy_model):
     rgb, frozen = toy_photo(1)[0][16:80, 16:112], FrozenNetwork(toy_model)
     split = frozen.decode(frozen.shipped, [frozen.encode(rgb)]).sigmoid()[0, 0].numpy()
@@ -106,6 +130,12 @@ def test_a_worse_result_is_warned_of(iou_after, false_area, warned, capsys):
     counts = {"with_glass": 3, "without_glass": 2}
     compare(counts | {"iou": 70, "false_area": 0.1}, counts | {"iou": iou_after, "false_area": false_area})
     assert ("worse" in capsys.readouterr().err) == warned
+
+
+def test_a_kind_of_frame_that_was_not_checked_is_warned_of(capsys):
+    scores = {"with_glass": 3, "without_glass": 0, "iou": 70, "false_area": None}
+    compare(scores, scores)
+    assert "no frame without glass was held out" in capsys.readouterr().err
 
 
 def scenes(numbers, seed):
@@ -148,16 +178,28 @@ def test_picked_frames_come_back_as_labels(recording, tool, glass, tmp_path, cap
     frames, path, out = [rgb for rgb, _ in photos], tmp_path / recording, tmp_path / "picked"
     write_video(path, frames) if path.suffix else write_bag(path, {"/camera": [*frames, b"damaged"]})
     assert glass("--pick", path, "--out", out, "--frames", 4, "--tool", tool) == 0
-    if tool == "cvat":
-        assert "1 frames cannot be read" in capsys.readouterr().err
-        assert glass("--data", out, "--out", tmp_path / "model") == 1
-        assert "no corrected outlines" in capsys.readouterr().err
-        coco = json.loads((out / "annotations" / "instances_default.json").read_text())
-        (out / "exported.json").write_text(json.dumps(coco | {"info": {}}))
-    picked = read_site(out, [], pytest.fail)
+    assert ("1 frames cannot be read" in capsys.readouterr().err) == (tool == "cvat")
+    assert glass("--data", out, "--out", tmp_path / "model") == 1
+    assert "no corrected outlines" in capsys.readouterr().err
+    # Saved again, as by the tool; in LabelMe, three frames needed no change.
+    file, warnings = min(out.rglob("*.json")), []
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"info": {}, "version": "5.5.0"}))
+    picked = read_site(out, [], warnings.append)
+    assert [each[:14] for each in warnings] == ["3 frames still"] * (tool == "labelme")
     numbers = [int(frame.path.name[:6]) for frame in picked]
     assert numbers[1:] == [9, 10, 11]
     assert all(iou(f.mask > 0, photos[n][1]) > 70 for f, n in zip(picked, numbers, strict=True))
+
+
+def test_a_recording_that_is_cut_short_gives_its_frames_and_a_broken_one_is_named(glass, tmp_path, capsys):
+    video = write_video(tmp_path / "walk.avi", [toy_photo(seed)[0] for seed in range(20)])
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    assert glass("--pick", video, "--out", tmp_path / "out", "--frames", 4) == 0
+    assert capsys.readouterr().err.count("walk.avi: it ends after") == 1
+    assert len(list((tmp_path / "out" / "images").iterdir())) == 4
+    (tmp_path / "empty.mp4").touch()
+    assert glass("--pick", video, tmp_path / "empty.mp4", "--out", tmp_path / "other") == 1
+    assert "empty.mp4: not a video" in capsys.readouterr().err
 
 
 def test_label_studio_s_outlines_are_in_percent(glass, tmp_path):

@@ -85,11 +85,12 @@ def _adapt(args: argparse.Namespace) -> None:
             print(f"held out of a trial: {', '.join(frames[index].path.name for index in held)}")
             compare(score([tallies[index] for index in held]), score(site.tallies(site.fit(held), held)))
         else:
-            report("warning", "the frames are too alike to hold any out, so the result is not checked")
+            cause = "the model has learned from them or their like" if site.learned else "they are too alike"
+            report("warning", f"no frames can be held out, as {cause}, so the result is not checked")
         site.save(site.fit(), scratch)
-        # Proves that the file runs, and spares the node its slow first start.
-        open_detector(argparse.Namespace(**vars(args) | {"model": scratch}))
-    print(f"wrote {args.out}, learned from all {len(frames)} frames")
+    print(f"wrote {args.out}, learned from all {len(frames)} frames", flush=True)
+    # Proves that the file runs, and spares the node its slow first start. A device that fails loses nothing.
+    open_detector(argparse.Namespace(**vars(args) | {"model": args.out.absolute()}))
 
 
 def compare(before: "Scores", after: "Scores") -> None:
@@ -100,7 +101,11 @@ def compare(before: "Scores", after: "Scores") -> None:
     ):
         old, new = before[key], after[key]
         if old is None or new is None:
-            print(f"{title:<26}{0:>7}{'-':>8}{'-':>8}")
+            print(f"{title:<26}{0:>7}{'-':>8}{'-':>8}", flush=True)
+            kind = count.replace("_", " ")
+            report(
+                "warning", f"no frame {kind} was held out, so such frames are not checked: label more of them"
+            )
             continue
         print(f"{title:<26}{before[count]:>7}{old:>8.2f}{new:>8.2f}", flush=True)
         if (new - old) / tolerance > 1:

@@ -2,10 +2,11 @@
 
 import argparse
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -32,16 +33,20 @@ MOST_CANDIDATES = 2 * MOST_FRAMES
 CANDIDATES_PER_FRAME = 10
 PLAIN_WEIGHT = 0.05  # of a patch where the model suspects no glass; where it does, 1
 
+_Decoder: TypeAlias = Callable[[], Rgb]
+_Reader: TypeAlias = Callable[[], Iterable[_Decoder]]
+
 
 def pick(args: argparse.Namespace) -> None:
     if not 1 <= args.frames <= MOST_FRAMES:
         raise GlassError(f"--frames must be from 1 to {MOST_FRAMES}")
     if args.out.exists() and (not args.out.is_dir() or any(args.out.iterdir())):
         raise GlassError(f"{args.out} is not an empty folder, and may hold your labels: choose another --out")
-    frames = partial(_frames, find_inputs(args.pick, args.out), args.topic)
+    inputs = [(path, _open(path, args.topic)) for path in find_inputs(args.pick, args.out)]
     network = FrozenNetwork(find_model(args.model))
+    detector = open_detector(args)
     limit = min(CANDIDATES_PER_FRAME * args.frames, MOST_CANDIDATES)
-    candidates = _evenly_spaced(frames(), limit, network.size)
+    candidates = _evenly_spaced(_frames(inputs, partial(report, "warning")), limit, network.size)
     patches, weights = [], []
     for rgb in metered(candidates.values(), len(candidates), "frame"):
         features = network.encode(rgb)
@@ -53,9 +58,9 @@ def pick(args: argparse.Namespace) -> None:
     numbers = list(candidates)
     chosen = {numbers[index] for index in most_useful(coverage(patches), np.array(weights), args.frames)}
 
-    detector, prelabels = open_detector(args), []
+    prelabels = []
     # Read again, since a long recording's candidates would not fit in memory at full size.
-    for number, (path, decode) in enumerate(frames()):
+    for number, (path, decode) in enumerate(islice(_frames(inputs, lambda _: None), max(chosen) + 1)):
         if number in chosen:
             rgb, stem = decode(), re.sub(r"[^\w-]", "_", path.resolve().stem, flags=re.ASCII)
             name = f"{number:06}_{stem}.png"
@@ -68,17 +73,28 @@ def pick(args: argparse.Namespace) -> None:
     )
 
 
-def _frames(paths: Sequence[Path], topic: str | None) -> Iterator[tuple[Path, Callable[[], Rgb]]]:
+def _open(path: Path, topic: str | None) -> _Reader:
     """Pictures only: a bag's other topics play no part, so they cannot get in the way."""
-    for path in paths:
+    try:
         if is_bag(path):
-            for message in BagCamera(path, topic).messages():
-                yield path, partial(_decoded, decode_message, message)
-        elif path.suffix.lower() in VIDEO_SUFFIXES:
-            for rgb in Video(path).frames():
-                yield path, partial(_decoded, np.asarray, rgb)
-        else:
-            yield path, partial(read_photo, path)
+            camera = BagCamera(path, topic)
+            return lambda: (partial(_decoded, decode_message, message) for message in camera.messages())
+        if path.suffix.lower() in VIDEO_SUFFIXES:
+            video = Video(path)
+            return lambda: (partial(_decoded, np.asarray, rgb) for rgb in video.frames())
+    except GlassError as error:
+        raise GlassError(f"{path}: {error}") from error
+    return lambda: [partial(read_photo, path)]
+
+
+def _frames(
+    inputs: Sequence[tuple[Path, _Reader]], warn: Callable[[str], None]
+) -> Iterator[tuple[Path, _Decoder]]:
+    for path, read in inputs:
+        try:
+            yield from ((path, decode) for decode in read())
+        except GlassError as error:  # the frames before a cut are as good as any
+            warn(f"{path}: {error}")
 
 
 def _decoded(decode: Callable[[Any], Rgb], content: Any | None) -> Rgb:
@@ -88,7 +104,7 @@ def _decoded(decode: Callable[[Any], Rgb], content: Any | None) -> Rgb:
 
 
 def _evenly_spaced(
-    frames: Iterator[tuple[Path, Callable[[], Rgb]]], limit: int, size: tuple[int, int]
+    frames: Iterator[tuple[Path, _Decoder]], limit: int, size: tuple[int, int]
 ) -> dict[int, Rgb]:
     """Up to `limit` by their numbers, shrunk. A recording may not know its length, so the stride doubles."""
     kept: dict[int, Rgb] = {}

@@ -5,6 +5,7 @@ started (L2-SP, Li et al. 2018). So they change for tokens like the site's, and 
 """
 
 import copy
+import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.random import Generator, default_rng
+from safetensors import safe_open
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from glass_perception.arrays import Grey, Rgb
@@ -35,6 +38,7 @@ LEARNING_RATE = 0.002
 BCE_WEIGHT = 5.0
 PULL_BACK = 0.02
 DROPOUT = 0.2
+LEARNED_KEY = "adapted_to"  # in a model file's metadata: a short hash of each frame that it learned from
 
 
 class _View(NamedTuple):
@@ -63,7 +67,10 @@ class Adaptation:
             )
             self._views.append(_View(index, self._network.encode(rgb), torch.from_numpy(mask)[None]))
         patches = [view.features.patches() for view in self._views[: len(frames)]]
-        self.held_out = hold_out(coverage(patches), has_glass)
+        self._hashes = [hashlib.sha256(frame.rgb.tobytes()).hexdigest()[:16] for frame in frames]
+        self._earlier = set(_metadata(model).get(LEARNED_KEY, "").split())
+        self.learned = [index for index, each in enumerate(self._hashes) if each in self._earlier]
+        self.held_out = hold_out(coverage(patches), has_glass, self.learned)
 
     def fit(self, without: Collection[int] = ()) -> nn.Module:
         """New projections, learned from all frames but these."""
@@ -96,11 +103,17 @@ class Adaptation:
         return found
 
     def save(self, projections: nn.Module, path: Path) -> None:
-        network: Any = load_model(
-            self._model
-        )  # with its adapters apart, which keeps the backbone out of the file
+        # With its adapters apart, which keeps the backbone out of the file.
+        network: Any = load_model(self._model)
         network.backbone.projections.load_state_dict(projections.state_dict())
         save_model(network, path, read_header(self._model).pretrained)
+        learned = {LEARNED_KEY: " ".join(sorted(self._earlier.union(self._hashes)))}
+        path.write_bytes(save(load_file(path), _metadata(path) | learned))
+
+
+def _metadata(model: Path) -> dict[str, str]:
+    with safe_open(model, framework="numpy") as file:
+        return file.metadata()
 
 
 def _new_view(rgb: Rgb, mask: Grey, size: tuple[int, int], rng: Generator) -> tuple[Rgb, Grey]:

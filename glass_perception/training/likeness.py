@@ -1,6 +1,6 @@
 """Which frames show the same things: to pick varied ones, and to hold out unseen ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
@@ -32,8 +32,11 @@ def most_useful(covered: Floats, weights: Floats, count: int) -> list[int]:
     return sorted(chosen)
 
 
-def hold_out(covered: Floats, has_glass: Sequence[bool]) -> list[int]:
-    """About a quarter of the frames with glass and of those without, never parting two that look alike."""
+def hold_out(covered: Floats, has_glass: Sequence[bool], learned: Collection[int] = ()) -> list[int]:
+    """About a quarter of the frames with glass and of those without, never parting two that look alike.
+
+    Frames that the model has `learned` from already are not among them, nor are their look-alikes.
+    """
     glass = np.array(has_glass)
     kinds = np.stack([glass, ~glass])
     totals, held = kinds.sum(1), np.zeros(len(glass), bool)
@@ -47,7 +50,7 @@ def hold_out(covered: Floats, has_glass: Sequence[bool]) -> list[int]:
 
     groups = _groups(covered)
     for group in np.random.default_rng(0).permutation(np.unique(groups)):
-        if misfit(held | (groups == group)) < misfit(held):
+        if group not in groups[list(learned)] and misfit(held | (groups == group)) < misfit(held):
             held |= groups == group
     return np.flatnonzero(held).tolist()
 

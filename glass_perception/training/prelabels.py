@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from glass_perception.training.annotations import LABEL_NAMES, UNCORRECTED
+from glass_perception.training.annotations import LABEL_NAMES, UNCORRECTED, UNSAVED_VERSION
 from glass_perception.training.polygons import Shape
 
 PHOTOS = "images"
@@ -87,7 +87,7 @@ def write_for_labelme(folder: Path, frames: Sequence[Prelabel]) -> None:
             for shape in frame.shapes
         ]
         content: dict[str, Any] = {
-            "version": "5.0.0",
+            "version": UNSAVED_VERSION,
             "flags": {},
             "shapes": [shape | {"group_id": None, "flags": {}} for shape in shapes],
             "imagePath": frame.name,

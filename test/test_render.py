@@ -1,6 +1,7 @@
 """`glass render`: rendered views, close crops, and the counts of panes and doorways."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from glass_perception.cli import render
 from glass_perception.cli.main import main
 from glass_perception.evaluation.sightings import Sighting, judge, summarise
 from glass_perception.sensors.masks import GLASS, UNSURE
+from glass_perception.sensors.photos import write_png
 from glass_perception.sensors.poses import mount_pose
 from glass_perception.simulation import lit_scene, looks, render_set
 from glass_perception.simulation.building import Box, Building, Doorway, Look, between, corners, distance_to
@@ -150,3 +152,19 @@ def test_close_crops_are_mostly_glass_or_have_none(toy_data, tmp_path):
     assert len(runs[0]) > 12
     assert all(share >= 0.3 for share in runs[0] if share)
     assert main([*command, str(toy_data / "val")]) == 1
+
+
+def test_crops_of_a_mask_that_was_corrected_since_do_not_stay(toy_data, tmp_path):
+    data, out = shutil.copytree(toy_data / "val", tmp_path / "val"), tmp_path / "out"
+    for expected in (3, 1):
+        assert main(["render", "--crops-of", str(data), "--out", str(out)]) == 0
+        assert len(list(out.glob("*/101_*"))) == 2 * expected
+        write_png(data / "mask" / "101.png", np.zeros((96, 128), np.uint8))
+
+
+def test_a_set_with_other_folder_names_is_not_shadowed(toy_data, tmp_path, capsys):
+    for ours, theirs in (("image", "Images"), ("mask", "GT")):
+        (tmp_path / theirs).symlink_to(toy_data / "val" / ours)
+    for source in (["--crops-of", str(tmp_path)], ["--buildings", "1"]):
+        assert main(["render", "--out", str(tmp_path), *source]) == 1
+        assert "holds other labelled pictures" in capsys.readouterr().err

@@ -11,6 +11,7 @@ from glass_perception.cli.simulate import _shown, _within
 from glass_perception.errors import GlassError
 from glass_perception.meter import metered
 from glass_perception.sensors.photos import list_photos, read_photo, write_png
+from glass_perception.training.layouts import find_pictures
 
 FIRST_SEEDS = {"train": 1000, "val": 9000}  # `glass simulate` starts at 0, in buildings that so stay unseen
 
@@ -36,12 +37,23 @@ def run(args: argparse.Namespace) -> None:
         raise GlassError("--score goes with --val; `glass evaluate` scores other folders")
     if not args.score and (args.json or args.model != "default"):
         raise GlassError("--json and --model go with --score")
+    _check_layout(args.out)
     if args.crops_of:
         print(f"{args.out} holds {_crop(args.crops_of, args.out)} close crops")
     elif args.score:
         _score(args)
     else:
         print(f"{args.out} holds {len(_render(args))} rendered pictures of these buildings")
+
+
+def _check_layout(out: Path) -> None:
+    """New image/ and mask/ would be read in place of a set that is laid out another way."""
+    try:
+        photos, masks = find_pictures(out)
+    except GlassError:
+        return
+    if (photos[0].parent, masks[0].parent) != (out / "image", out / "mask"):
+        raise GlassError(f"{photos[0].parent} holds other labelled pictures: choose another --out")
 
 
 def _render(args: argparse.Namespace) -> list[Path]:
@@ -80,15 +92,18 @@ def _crop(data: Path, out: Path) -> int:
     from glass_perception.evaluation.close_crops import close_crops
     from glass_perception.training.labels import labelled_photos
 
-    pairs, count = labelled_photos(data), 0
-    stems = {photo.stem for photo, _ in pairs}
-    for part in filter(Path.is_dir, (out / "image", out / "mask")):
-        for path in list_photos(part):
-            if not (name := re.fullmatch(r"(.*)_close\d", path.stem)) or name[1] not in stems:
-                raise GlassError(f"{path} is not a crop of {data}: choose another --out")
+    pairs = labelled_photos(data)
+    stems, written = {photo.stem for photo, _ in pairs}, set()
+    older = [path for part in (out / "image", out / "mask") if part.is_dir() for path in list_photos(part)]
+    for path in older:
+        if not (name := re.fullmatch(r"(.*)_close\d\.png", path.name)) or name[1] not in stems:
+            raise GlassError(f"{path} is not a crop of {data}: choose another --out")
     for pair in metered(pairs, len(pairs), "photo"):
         for stem, rgb, mask in close_crops(*pair):
             write_png(out / "mask" / f"{stem}.png", mask)
             write_png(out / "image" / f"{stem}.png", rgb)
-            count += 1
-    return count
+            written.add(stem)
+    for path in older:
+        if path.stem not in written:  # cut before its photo's mask was corrected, so it would spoil scores
+            path.unlink()
+    return len(written)

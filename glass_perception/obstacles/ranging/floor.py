@@ -106,7 +106,9 @@ def _plinths(points: Floats, drop: float, contrast: float, view: View) -> list[f
     """Where the floor would end if a rail or a skirting board began at `drop`."""
     assert view.camera_height is not None
     lowest, pixel = drop * (1 + HIGHEST_RAIL / view.camera_height), 1 / view.camera.fy
-    drops = np.arange(drop + pixel / 2, lowest + 3 * PATCH * pixel, pixel)[: view.camera.height]
+    drops = np.arange(drop + pixel / 2, lowest + 3 * PATCH * pixel, pixel, dtype=np.float64)[
+        : view.camera.height
+    ]
     return [each for each in _floor_ends(points, drops, contrast, view) if each < lowest]
 
 

@@ -96,6 +96,22 @@ def test_a_start_loads_neither_torch_nor_telemetry(request, start):
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
+def test_two_detectors_run_at_once_and_leave_signals_working(detector):
+    code = """
+import signal, sys, numpy
+from concurrent.futures import ThreadPoolExecutor
+from glass_perception import GlassDetector
+first, second = GlassDetector(device="cpu", threads=1), GlassDetector(device="cpu", threads=2)
+sys.setswitchinterval(1e-6)
+with ThreadPoolExecutor(2) as pool:
+    list(pool.map(lambda each: each(numpy.zeros((4, 4, 3), "uint8")), [first, second]))
+del first, second
+signal.signal(signal.SIGTERM, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120) == "handled\n"
+
+
 def test_a_damaged_cache_is_rebuilt(toy_model, own_cache):
     rgb, _ = toy_photo(200)
     expected = GlassDetector(toy_model, "cpu")(rgb)

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,9 @@ def open_cpu_runtime(model: Path, threads: int) -> tuple[Runtime, list[str]]:
     return runtime, warnings + write_cached(cached, built)
 
 
+@cache
 def _core(threads: int) -> Any:
+    """Never freed. Each core sets a signal stack, and two that end out of order leave a freed one in use."""
     core = openvino.Core()
     # Pinned threads would fight the robot's other nodes for the same cores.
     core.set_property("CPU", {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False})
@@ -80,4 +83,6 @@ def _build(model: Path, threads: int) -> bytes:
 def _load(notes: list[Any], blob: bytes, core: Any) -> tuple[CpuRuntime, list[str]]:
     name, precision, warnings = notes
     # An exported model does not remember its precision, and would run in the lowest.
-    return CpuRuntime(core.import_model(io.BytesIO(blob), "CPU", {PRECISION: precision}), name), warnings
+    runtime = CpuRuntime(core.import_model(io.BytesIO(blob), "CPU", {PRECISION: precision}), name)
+    runtime(np.zeros((1, 1, 3), np.uint8))  # two threads that both make a process's first call can deadlock
+    return runtime, warnings

@@ -3,7 +3,7 @@
 import copy
 import platform
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,13 @@ from glass_perception.arrays import Rgb
 from glass_perception.assets import SAMPLE_PHOTO
 from glass_perception.errors import GlassError, first_line
 from glass_perception.inference.cpu import PRECISION, CpuRuntime
+from glass_perception.inference.cpu_layers import simplify_resizing, use_cpu_layers
 from glass_perception.inference.devices import cpu_flags
 from glass_perception.inference.eager import EagerRuntime
-from glass_perception.inference.int8 import quantise_linear_layers
+from glass_perception.inference.int8 import quantised
+from glass_perception.inference.levels import Values
 from glass_perception.inference.quiet_openvino import openvino
+from glass_perception.inference.resizing import to_network_size
 from glass_perception.inference.runtime import refusal
 from glass_perception.networks.folding import fold_for_inference
 from glass_perception.networks.model_file import load_model
@@ -38,10 +41,10 @@ class _PixelsToProbability(nn.Module):
 def build_cpu_runtime(model: Path, core: Any) -> tuple[CpuRuntime, list[str]]:
     network = fold_for_inference(load_model(model))
     reasons: list[str] = []
-    for label, graph, precision in _fastest_first(network, core):
+    for label, make_graph, precision in _fastest_first(network, core):
         name = f"openvino {label}"
         try:
-            runtime = CpuRuntime(core.compile_model(graph, "CPU", {PRECISION: precision}), name)
+            runtime = CpuRuntime(core.compile_model(make_graph(), "CPU", {PRECISION: precision}), name)
             reason = refusal(runtime, EagerRuntime(network))
         except RuntimeError as error:
             reason = f"{name} is not used, as it fails on this CPU: {first_line(error)}"
@@ -51,25 +54,26 @@ def build_cpu_runtime(model: Path, core: Any) -> tuple[CpuRuntime, list[str]]:
     raise GlassError(f"{model} gives no trustworthy result on this CPU: {reasons[-1]}")
 
 
-def _fastest_first(network: Network, core: Any) -> Iterator[tuple[str, Any, str]]:
-    """Each candidate's name, its graph, and the precision of its floating-point layers."""
+def _fastest_first(network: Network, core: Any) -> Iterator[tuple[str, Callable[[], Any], str]]:
+    """Each candidate's name, what makes its graph, and the precision of its floating-point layers."""
+    graph = _convert(network)
     # bf16 on recent x86, f16 on recent ARM, and otherwise f32.
     native = core.get_property("CPU", PRECISION).get_type_name()
-    if platform.machine() == "x86_64" and (quantised := _quantised(network)):
-        yield "int8", _convert(quantised), native
-    graph = _convert(network)
+    if platform.machine() == "x86_64":
+        yield "int8", lambda: _quantised(graph, core, native), native
     for precision in dict.fromkeys([native, "f32"]):
-        yield {"f16": "fp16", "f32": "fp32"}.get(precision, precision), graph, precision
+        yield {"f16": "fp16", "f32": "fp32"}.get(precision, precision), lambda: graph, precision
 
 
-def _quantised(network: Network) -> Network | None:
-    network = copy.deepcopy(network)
-    eager = EagerRuntime(network)
-    # Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights overflow.
-    weight_limit = 127 if cpu_flags() & {"avx512_vnni", "avx_vnni"} else 63
-    pictures = _calibration_pictures()
-    done = quantise_linear_layers(network.body, lambda: list(map(eager, pictures)), weight_limit)
-    return network if done else None
+def _quantised(graph: Any, core: Any, precision: str) -> Any:
+    size = graph.input().shape[1], graph.input().shape[2]
+
+    def run(probes: Any) -> list[Values]:
+        # Other thread counts would add in other orders, and so give other levels and other scores.
+        compiled = core.compile_model(probes, "CPU", {PRECISION: precision, "INFERENCE_NUM_THREADS": 1})
+        return [compiled(to_network_size(rgb, size)[np.newaxis])[0] for rgb in _calibration_pictures()]
+
+    return quantised(graph, run, has_vnni=bool(cpu_flags() & {"avx512_vnni", "avx_vnni"}))
 
 
 def _calibration_pictures() -> Iterator[Rgb]:
@@ -86,6 +90,7 @@ def _convert(network: Network) -> Any:
     example = torch.zeros(1, *network.config.input_size, 3, dtype=torch.uint8)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # tracing warns that shapes are fixed, and they are
-        return openvino.convert_model(
-            _PixelsToProbability(network), example_input=example, input=[example.shape]
-        )
+        module = _PixelsToProbability(use_cpu_layers(copy.deepcopy(network)))
+        graph = openvino.convert_model(module, example_input=example, input=[example.shape])
+    simplify_resizing(graph)
+    return graph

@@ -1,58 +1,110 @@
-"""Eight-bit linear layers for the backbone, which is where a transformer spends its time."""
+"""Makes an OpenVINO graph's products eight-bit: linear layers, convolutions, and queries × keys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Any
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+import numpy as np
+
+from glass_perception.inference.levels import Channels, Rounding, Values, ops, parts_of
+from glass_perception.inference.quiet_openvino import openvino
+
+_FEWEST_INPUTS, _FEWEST_IN_A_GROUP = 16, 4  # narrower convolutions gain nothing
 
 
-class Int8Linear(nn.Module):
-    """Rounds inputs and weights in a form that OpenVINO runs as integers.
+def quantised(graph: Any, run: Callable[[Any], Iterable[Values]], has_vnni: bool) -> Any:
+    """A copy of `graph`. `run` gives another graph's one output for each calibration picture.
 
-    A few input channels are far larger than the rest and would leave them no levels, so each channel
-    first shares its range with its weights (SmoothQuant, Xiao et al. 2023).
+    Without VNNI, x86 adds pairs of products in 16 bits, which two 8-bit factors overflow.
     """
-
-    def __init__(self, linear: nn.Linear, lowest: Tensor, highest: Tensor, weight_limit: int):
-        super().__init__()
-        reach = torch.maximum(-lowest, highest).clamp(min=1e-3)
-        self.shrink = (linear.weight.abs().amax(0).clamp(min=1e-5) / reach).sqrt()
-        low, high = (
-            min(float((lowest * self.shrink).min()), 0),
-            max(float((highest * self.shrink).max()), 1e-6),
-        )
-        self.step = (high - low) / 255
-        self.zero = round(-low / self.step)
-        self.weight, self.bias = linear.weight / self.shrink, linear.bias
-        self.weight_steps = self.weight.abs().amax(1).clamp(min=1e-9) / weight_limit
-        self.weight_zeros = torch.zeros(len(self.weight), dtype=torch.int32)
-
-    def forward(self, features: Tensor) -> Tensor:
-        features = torch.fake_quantize_per_tensor_affine(features * self.shrink, self.step, self.zero, 0, 255)
-        weight = torch.fake_quantize_per_channel_affine(
-            self.weight, self.weight_steps, self.weight_zeros, 0, -127, 127
-        )
-        return functional.linear(features, weight, self.bias)
+    graph = graph.clone()
+    nodes = graph.get_ordered_ops()
+    layers = {node: source for node in nodes if (source := _layer_input(node))}
+    attentions = {node: pair for node in nodes if has_vnni and (pair := _queries_and_keys(node))}
+    sources = [*layers.values(), *(source for pair in attentions.values() for source in pair)]
+    sources += [part for source in sources for part in parts_of(source)]
+    rounding = Rounding(graph, sources, run)
+    # All are made before any is put in, as the rounding knows only the original tensors.
+    new = {node: _layer(node, source, rounding, 127 if has_vnni else 63) for node, source in layers.items()}
+    new |= {node: _attention(node, *pair, rounding) for node, pair in attentions.items()}
+    for node, replacement in new.items():
+        node.output(0).replace(replacement.output(0))
+    graph.validate_nodes_and_infer_types()
+    return graph
 
 
-def quantise_linear_layers(body: nn.Module, calibrate: Callable[[], object], weight_limit: int) -> bool:
-    """In place, for the input ranges seen while `calibrate` runs. False if `body` has no such layer."""
-    ranges: dict[nn.Module, list[Tensor]] = {}
+def _layer_input(node: Any) -> Channels | None:
+    """What the node reads, if it is a layer that is worth eight bits."""
+    kind = node.get_type_name()
+    if kind not in ("MatMul", "Convolution", "GroupConvolution"):
+        return None
+    features, weights = node.input_values()
+    if weights.get_node().get_type_name() != "Constant":
+        return None
+    shape = list(weights.shape)
+    if kind == "MatMul":
+        rows = np.prod(list(features.shape)[:-1])  # a gate on averages has only one
+        plain = len(shape) == 2 and node.get_transpose_b() and not node.get_transpose_a()
+        return Channels(features, axis=-1) if plain and rows > 1 else None
+    if kind == "GroupConvolution":
+        worth_it = shape[2] >= _FEWEST_IN_A_GROUP
+    else:
+        worth_it = shape[1] >= _FEWEST_INPUTS and shape[0] > 1  # one output is the answer itself
+    return Channels(features, axis=1) if worth_it else None
 
-    def record(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        ranges.setdefault(layer, []).extend(torch.aminmax(inputs[0].reshape(-1, inputs[0].shape[-1]), dim=0))
 
-    layers = {name: layer for name, layer in body.named_modules() if type(layer) is nn.Linear}
-    if not layers:
-        return False
-    hooks = [layer.register_forward_pre_hook(record) for layer in layers.values()]
-    calibrate()
-    for hook in hooks:
-        hook.remove()
-    for name, layer in layers.items():
-        if layer in ranges:
-            lowest, highest = torch.aminmax(torch.stack(ranges[layer]), dim=0)
-            parent, _, child = name.rpartition(".")
-            setattr(body.get_submodule(parent), child, Int8Linear(layer, lowest, highest, weight_limit))
-    return bool(ranges)
+def _layer(node: Any, source: Channels, rounding: Rounding, weight_limit: int) -> Any:
+    levels, mean = rounding.levels(source), rounding.seen[source].mean
+    stored = node.input_value(1).get_node().data
+    grouped = node.get_type_name() == "GroupConvolution"
+    groups, outputs, inputs, *kernel = stored.shape if grouped else (1, *stored.shape)
+    weight = stored.reshape(groups, outputs, inputs, -1)
+    scaled = weight * levels.step.reshape(groups, 1, inputs, 1)
+    step = np.maximum(np.abs(scaled).max((2, 3), keepdims=True), 1e-20) / weight_limit
+    whole = np.rint(scaled / step)
+    # The offset takes the zero level off, and the shift in the mean output that rounding the weights gave.
+    wanted = weight.sum(3) @ mean.reshape(groups, inputs, 1)
+    given = whole.sum(3) @ (mean / levels.step + levels.zero).reshape(groups, inputs, 1) * step[..., 0]
+
+    weights = ops.convert(ops.constant(whole.astype(np.int8).reshape(-1, inputs, *kernel)), "f32")
+    weights = ops.multiply(weights, step.reshape(-1, 1, *[1] * len(kernel)))
+    if grouped:
+        weights = ops.reshape(weights, stored.shape, False)
+    factory = openvino.utils.node_factory.NodeFactory("opset13")
+    product = factory.create(node.get_type_name(), [levels.tensor, weights.output(0)], node.get_attributes())
+    product.friendly_name = node.friendly_name  # for OpenVINO's profiler
+    return ops.add(product, source.along(wanted - given))
+
+
+def _queries_and_keys(node: Any) -> list[Channels]:
+    """Those of an unmasked attention, from before they are split into heads."""
+    if node.get_type_name() != "ScaledDotProductAttention":
+        return []
+    if node.get_input_size() != 3 or node.get_attributes()["causal"] or len(node.input_value(0).shape) != 4:
+        return []
+    batch, heads, tokens, width = node.input_value(0).shape
+    tensors = node.input_values()[:2]
+    for kind, shape in ("Transpose", [tokens, heads, width]), ("Reshape", [tokens, heads * width]):
+        makers = [tensor.get_node() for tensor in tensors]
+        if any(m.get_type_name() != kind or list(m.input_value(0).shape) != [batch, *shape] for m in makers):
+            return []
+        tensors = [maker.input_value(0) for maker in makers]
+    return [Channels(tensor, axis=-1) for tensor in tensors]
+
+
+def _attention(node: Any, queries: Channels, keys: Channels, rounding: Rounding) -> Any:
+    """The attention's shares stay in floating point, as most are far below 1/255."""
+    batch, heads, tokens, width = node.input_value(0).shape
+    of_queries, of_keys = rounding.seen[queries], rounding.seen[keys]
+    centre = (of_keys.lowest + of_keys.highest) / 2  # softmax ignores what all keys have in common
+    reaches = np.maximum([of_queries.reach, of_keys.highest - centre], 1e-6)
+    # Within a head, a query's step times a key's must be the same in every channel.
+    products = reaches.prod(0).reshape(heads, width)
+    largest = products.max(1, keepdims=True)
+    steps = reaches * np.sqrt(largest / products).ravel() / 127
+    rounded = queries.rounded(steps[0], 0 * centre, signed=True), keys.rounded(steps[1], centre, signed=True)
+    split = [
+        ops.transpose(ops.reshape(r, [batch, tokens, heads, width], False), [0, 2, 1, 3]) for r in rounded
+    ]
+    scale = (largest / 127**2 / width**0.5).astype(np.float32).reshape(1, heads, 1, 1)
+    shares = ops.softmax(ops.multiply(ops.matmul(*split, False, True), scale), 3)
+    return ops.matmul(shares, node.input_value(2), False, False)

@@ -1,0 +1,100 @@
+"""Rounds the tensors of an OpenVINO graph to 256 levels, over the ranges that they are seen to have."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glass_perception.inference.quiet_openvino import openvino
+
+ops = openvino.opset13
+Values = NDArray[np.float32]
+
+# One step for all channels would leave the small ones no levels, and a channel's own range would clip it
+# in a scene that wakes it. So each gets its own range and this many mean ones.
+_SHARED_RANGES = 1.5
+_TOKEN_HEADROOM, _MAP_HEADROOM = 1.1, 1.3  # over the largest value seen
+
+
+class Channels(NamedTuple):
+    """A tensor, and the axis of its channels: 1 in feature maps, -1 in tokens."""
+
+    tensor: Any
+    axis: int
+
+    def along(self, values: Values) -> Values:
+        shape = [1] * len(self.tensor.shape)
+        shape[self.axis] = -1
+        return values.astype(np.float32).reshape(shape)
+
+    def rounded(self, step: Values, origin: Values, signed: bool) -> Any:
+        """The steps from `origin`, in a form that OpenVINO holds in a byte."""
+        first, last = (-128, 127) if signed else (0, 255)
+        low, high = self.along(origin + first * step), self.along(origin + last * step)
+        return ops.fake_quantize(self.tensor, low, high, np.float32(first), np.float32(last), 256).output(0)
+
+
+class Seen(NamedTuple):
+    """For each channel."""
+
+    lowest: Values
+    highest: Values
+    mean: Values
+
+    @property
+    def reach(self) -> Values:
+        return np.maximum(-self.lowest, self.highest)
+
+
+class Levels(NamedTuple):
+    """Whole numbers. Each channel's values are near `step * (tensor - zero)`."""
+
+    tensor: Any
+    step: Values
+    zero: int = 0
+
+
+def parts_of(source: Channels) -> list[Channels]:
+    """The feature maps that were joined into this one, if any."""
+    node = source.tensor.get_node()
+    joined = node.get_type_name() == "Concat" and node.get_axis() == source.axis == 1
+    return [Channels(tensor, 1) for tensor in node.input_values()] if joined else []
+
+
+class Rounding:
+    """Rounds each of `sources` once, however many layers read it."""
+
+    def __init__(self, graph: Any, sources: list[Channels], run: Callable[[Any], Iterable[Values]]):
+        sources = list(dict.fromkeys(sources))
+        probes = [
+            reduce(tensor, np.delete(np.arange(len(tensor.shape)), axis))
+            for tensor, axis in sources
+            for reduce in (ops.reduce_min, ops.reduce_max, ops.reduce_mean)
+        ]
+        pictures = np.stack(list(run(openvino.Model([ops.concat(probes, 0)], graph.get_parameters()))))
+        columns = iter(np.split(pictures, np.cumsum([probe.shape[0] for probe in probes]), axis=1))
+        self.seen = {
+            s: Seen(next(columns).min(0), next(columns).max(0), next(columns).mean(0)) for s in sources
+        }
+        self._levels: dict[Channels, Levels] = {}
+
+    def levels(self, source: Channels) -> Levels:
+        if source not in self._levels:
+            self._levels[source] = self._round(source)
+        return self._levels[source]
+
+    def _round(self, source: Channels) -> Levels:
+        seen, parts = self.seen[source], parts_of(source)
+        signed = bool(seen.lowest.min() < 0)
+        if parts and not signed and all(part in self.seen for part in parts):
+            # The layers that make the parts can round them for nothing.
+            tensors, steps, _ = zip(*map(self.levels, parts), strict=True)
+            return Levels(ops.concat(list(tensors), 1).output(0), np.concatenate(steps))
+        span = np.maximum(seen.reach + _SHARED_RANGES * seen.reach.mean(), 1e-6)
+        below, above = max((-seen.lowest / span).max(), 0), max((seen.highest / span).max(), 1e-3)
+        if source.axis == 1:  # convolutions pad with level 0, so that must be zero
+            step = span * max(below, above) * _MAP_HEADROOM / (127 if signed else 255)
+            return Levels(source.rounded(step, 0 * step, signed), step)
+        step, zero = span * (below + above) * _TOKEN_HEADROOM / 255, round(255 * below / (below + above))
+        return Levels(source.rounded(step, -zero * step, signed=False), step, zero)

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from glass_perception.arrays import Rgb
 from glass_perception.assets import SAMPLE_PHOTO
@@ -20,6 +18,7 @@ from glass_perception.inference.devices import cpu_flags
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.inference.int8 import quantised
 from glass_perception.inference.levels import Values
+from glass_perception.inference.pixels_to_probability import PixelsToProbability
 from glass_perception.inference.quiet_openvino import openvino
 from glass_perception.inference.resizing import to_network_size
 from glass_perception.inference.runtime import refusal
@@ -27,15 +26,6 @@ from glass_perception.networks.folding import fold_for_inference
 from glass_perception.networks.model_file import load_model
 from glass_perception.networks.network import Network
 from glass_perception.sensors.photos import read_photo
-
-
-class _PixelsToProbability(nn.Module):
-    def __init__(self, network: Network):
-        super().__init__()
-        self.network = network
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return torch.sigmoid(self.network(self.network.normalise(pixels.permute(0, 3, 1, 2).float())))
 
 
 def build_cpu_runtime(model: Path, core: Any) -> tuple[CpuRuntime, list[str]]:
@@ -87,10 +77,10 @@ def _calibration_pictures() -> Iterator[Rgb]:
 
 
 def _convert(network: Network) -> Any:
-    example = torch.zeros(1, *network.config.input_size, 3, dtype=torch.uint8)
+    module = PixelsToProbability(use_cpu_layers(copy.deepcopy(network)))
+    example = module.example()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # tracing warns that shapes are fixed, and they are
-        module = _PixelsToProbability(use_cpu_layers(copy.deepcopy(network)))
         graph = openvino.convert_model(module, example_input=example, input=[example.shape])
     simplify_resizing(graph)
     return graph

@@ -78,7 +78,7 @@ def use_cpu_layers(network: Network) -> Network:
 def simplify_resizing(graph: Any) -> None:
     """In place. OpenVINO is slow to resize few channels, even to the size that they have."""
     for node in graph.get_ordered_ops():
-        if node.get_type_name() != "Interpolate":
+        if node.get_type_name() != "Interpolate" or node.output(0).partial_shape.is_dynamic:
             continue
         maps, settings = node.input_value(0), node.get_attributes()
         before, after = list(maps.shape), list(node.output(0).shape)

@@ -17,7 +17,11 @@ def quantised(graph: Any, run: Callable[[Any], Iterable[Values]], has_vnni: bool
     Without VNNI, x86 adds pairs of products in 16 bits, which two 8-bit factors overflow.
     """
     graph = graph.clone()
-    nodes = graph.get_ordered_ops()
+    nodes = [
+        node
+        for node in graph.get_ordered_ops()
+        if all(i.partial_shape.is_static for i in node.input_values())
+    ]
     layers = {node: source for node in nodes if (source := _layer_input(node))}
     attentions = {node: pair for node in nodes if has_vnni and (pair := _queries_and_keys(node))}
     sources = [*layers.values(), *(source for pair in attentions.values() for source in pair)]
@@ -42,14 +46,14 @@ def _layer_input(node: Any) -> Channels | None:
         return None
     shape = list(weights.shape)
     if kind == "MatMul":
-        rows = np.prod(list(features.shape)[:-1])  # a gate on averages has only one
-        plain = len(shape) == 2 and node.get_transpose_b() and not node.get_transpose_a()
-        return Channels(features, axis=-1) if plain and rows > 1 else None
-    if kind == "GroupConvolution":
+        worth_it = len(shape) == 2 and node.get_transpose_b() and not node.get_transpose_a()
+    elif kind == "GroupConvolution":
         worth_it = shape[2] >= _FEWEST_IN_A_GROUP
     else:
         worth_it = shape[1] >= _FEWEST_INPUTS and shape[0] > 1  # one output is the answer itself
-    return Channels(features, axis=1) if worth_it else None
+    axis = -1 if kind == "MatMul" else 1
+    places = np.delete(list(features.shape), axis).prod()  # a gate on averages has only one
+    return Channels(features, axis) if worth_it and places > 1 else None
 
 
 def _layer(node: Any, source: Channels, rounding: Rounding, weight_limit: int) -> Any:

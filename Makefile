@@ -19,6 +19,7 @@ simulation: setup
 
 # With these, no test skips for want of a library from PyPI.
 extras: simulation
+	@$(VENV_PYTHON) -u scripts/setup_venv.py benchmark
 	@$(VENV_PYTHON) -u scripts/setup_venv.py evaluation
 	@$(VENV_PYTHON) -u scripts/setup_venv.py training
 

@@ -46,7 +46,8 @@ def build_cpu_runtime(model: Path, core: Any) -> tuple[CpuRuntime, list[str]]:
 
 def _fastest_first(network: Network, core: Any) -> Iterator[tuple[str, Callable[[], Any], str]]:
     """Each candidate's name, what makes its graph, and the precision of its floating-point layers."""
-    graph = _convert(network)
+    graph = to_openvino(use_cpu_layers(copy.deepcopy(network)))
+    simplify_resizing(graph)
     # bf16 on recent x86, f16 on recent ARM, and otherwise f32.
     native = core.get_property("CPU", PRECISION).get_type_name()
     if platform.machine() == "x86_64":
@@ -76,11 +77,9 @@ def _calibration_pictures() -> Iterator[Rgb]:
     yield rng.integers(0, 256, (24, 32, 3), np.uint8)
 
 
-def _convert(network: Network) -> Any:
-    module = PixelsToProbability(use_cpu_layers(copy.deepcopy(network)))
+def to_openvino(network: Network) -> Any:
+    module = PixelsToProbability(network).eval()
     example = module.example()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # tracing warns that shapes are fixed, and they are
-        graph = openvino.convert_model(module, example_input=example, input=[example.shape])
-    simplify_resizing(graph)
-    return graph
+        return openvino.convert_model(module, example_input=example, input=[example.shape])

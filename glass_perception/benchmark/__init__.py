@@ -1,0 +1,1 @@
+"""Times our models beside what a user might run instead."""

@@ -114,3 +114,11 @@ def test_one_huge_channel_leaves_the_others_their_levels():
     graph = quantised(convert(layer, unseen), lambda probes: outputs(probes, batches), HAS_VNNI)
     exact = layer(unseen).numpy()
     assert (outputs(graph, [unseen])[0] - exact).std() < 0.05 * exact.std()
+
+
+def test_small_values_that_round_to_zero_do_not_shift_the_output():
+    layer, batches = nn.Linear(256, 32).requires_grad_(False), torch.full((3, 1, 50, 256), 0.01)
+    batches[:, 0, 0] = 10
+    layer.weight.abs_()
+    graph = quantised(convert(layer, batches[0]), lambda probes: outputs(probes, batches), HAS_VNNI)
+    assert np.allclose(outputs(graph, batches)[0][0, 1:], layer(batches[0])[0, 1:], atol=0.01)

@@ -51,17 +51,17 @@ def _fastest_first(network: Network, core: Any) -> Iterator[tuple[str, Callable[
     # bf16 on recent x86, f16 on recent ARM, and otherwise f32.
     native = core.get_property("CPU", PRECISION).get_type_name()
     if platform.machine() == "x86_64":
-        yield "int8", lambda: _quantised(graph, core, native), native
+        yield "int8", lambda: _quantised(graph, core), native
     for precision in dict.fromkeys([native, "f32"]):
         yield {"f16": "fp16", "f32": "fp32"}.get(precision, precision), lambda: graph, precision
 
 
-def _quantised(graph: Any, core: Any, precision: str) -> Any:
+def _quantised(graph: Any, core: Any) -> Any:
     size = graph.input().shape[1], graph.input().shape[2]
 
     def run(probes: Any) -> list[Values]:
         # Other thread counts would add in other orders, and so give other levels and other scores.
-        compiled = core.compile_model(probes, "CPU", {PRECISION: precision, "INFERENCE_NUM_THREADS": 1})
+        compiled = core.compile_model(probes, "CPU", {PRECISION: "f32", "INFERENCE_NUM_THREADS": 1})
         return [compiled(to_network_size(rgb, size)[np.newaxis])[0] for rgb in _calibration_pictures()]
 
     return quantised(graph, run, has_vnni=bool(cpu_flags() & {"avx512_vnni", "avx_vnni"}))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glass_perception.inference.levels import Channels, Rounding, Values, ops, parts_of
+from glass_perception.inference.levels import Channels, Levels, Rounding, Values, ops, parts_of
 from glass_perception.inference.quiet_openvino import openvino
 
 _FEWEST_INPUTS, _FEWEST_IN_A_GROUP = 16, 4  # narrower convolutions gain nothing
@@ -27,8 +27,9 @@ def quantised(graph: Any, run: Callable[[Any], Iterable[Values]], has_vnni: bool
     sources = [*layers.values(), *(source for pair in attentions.values() for source in pair)]
     sources += [part for source in sources for part in parts_of(source)]
     rounding = Rounding(graph, sources, run)
+    means, limit = rounding.means(list(layers.values())), 127 if has_vnni else 63
     # All are made before any is put in, as the rounding knows only the original tensors.
-    new = {node: _layer(node, source, rounding, 127 if has_vnni else 63) for node, source in layers.items()}
+    new = {node: _layer(node, s, rounding.levels(s), *means[s], limit) for node, s in layers.items()}
     new |= {node: _attention(node, *pair, rounding) for node, pair in attentions.items()}
     for node, replacement in new.items():
         node.output(0).replace(replacement.output(0))
@@ -56,8 +57,9 @@ def _layer_input(node: Any) -> Channels | None:
     return Channels(features, axis) if worth_it and places > 1 else None
 
 
-def _layer(node: Any, source: Channels, rounding: Rounding, weight_limit: int) -> Any:
-    levels, mean = rounding.levels(source), rounding.seen[source].mean
+def _layer(
+    node: Any, source: Channels, levels: Levels, mean: Values, mean_level: Values, weight_limit: int
+) -> Any:
     stored = node.input_value(1).get_node().data
     grouped = node.get_type_name() == "GroupConvolution"
     groups, outputs, inputs, *kernel = stored.shape if grouped else (1, *stored.shape)
@@ -65,9 +67,9 @@ def _layer(node: Any, source: Channels, rounding: Rounding, weight_limit: int) -
     scaled = weight * levels.step.reshape(groups, 1, inputs, 1)
     step = np.maximum(np.abs(scaled).max((2, 3), keepdims=True), 1e-20) / weight_limit
     whole = np.rint(scaled / step)
-    # The offset takes the zero level off, and the shift in the mean output that rounding the weights gave.
+    # The offset restores the mean output, which rounding the inputs and the weights has shifted.
     wanted = weight.sum(3) @ mean.reshape(groups, inputs, 1)
-    given = whole.sum(3) @ (mean / levels.step + levels.zero).reshape(groups, inputs, 1) * step[..., 0]
+    given = whole.sum(3) @ mean_level.reshape(groups, inputs, 1) * step[..., 0]
 
     weights = ops.convert(ops.constant(whole.astype(np.int8).reshape(-1, inputs, *kernel)), "f32")
     weights = ops.multiply(weights, step.reshape(-1, 1, *[1] * len(kernel)))

@@ -40,7 +40,6 @@ class Seen(NamedTuple):
 
     lowest: Values
     highest: Values
-    mean: Values
 
     @property
     def reach(self) -> Values:
@@ -48,11 +47,10 @@ class Seen(NamedTuple):
 
 
 class Levels(NamedTuple):
-    """Whole numbers. Each channel's values are near `step * (tensor - zero)`."""
+    """Whole numbers. Each channel's values are near `step * tensor`, plus a constant."""
 
     tensor: Any
     step: Values
-    zero: int = 0
 
 
 def parts_of(source: Channels) -> list[Channels]:
@@ -66,18 +64,16 @@ class Rounding:
     """Rounds each of `sources` once, however many layers read it."""
 
     def __init__(self, graph: Any, sources: list[Channels], run: Callable[[Any], Iterable[Values]]):
-        sources = list(dict.fromkeys(sources))
-        probes = [
-            reduce(tensor, np.delete(np.arange(len(tensor.shape)), axis))
-            for tensor, axis in sources
-            for reduce in (ops.reduce_min, ops.reduce_max, ops.reduce_mean)
-        ]
-        pictures = np.stack(list(run(openvino.Model([ops.concat(probes, 0)], graph.get_parameters()))))
-        columns = iter(np.split(pictures, np.cumsum([probe.shape[0] for probe in probes]), axis=1))
-        self.seen = {
-            s: Seen(next(columns).min(0), next(columns).max(0), next(columns).mean(0)) for s in sources
-        }
+        self._graph, self._run = graph, run
+        lowest, highest = self._observe(sources, ops.reduce_min, ops.reduce_max)
+        self.seen = {source: Seen(lowest[source].min(0), highest[source].max(0)) for source in sources}
         self._levels: dict[Channels, Levels] = {}
+
+    def means(self, sources: list[Channels]) -> dict[Channels, tuple[Values, Values]]:
+        """Of each channel, before and after rounding. Many small values that round to zero add up."""
+        rounded = {source: source._replace(tensor=self.levels(source).tensor) for source in sources}
+        (means,) = self._observe([*sources, *rounded.values()], ops.reduce_mean)
+        return {source: (means[source].mean(0), means[rounded[source]].mean(0)) for source in sources}
 
     def levels(self, source: Channels) -> Levels:
         if source not in self._levels:
@@ -89,7 +85,7 @@ class Rounding:
         signed = bool(seen.lowest.min() < 0)
         if parts and not signed and all(part in self.seen for part in parts):
             # The layers that make the parts can round them for nothing.
-            tensors, steps, _ = zip(*map(self.levels, parts), strict=True)
+            tensors, steps = zip(*map(self.levels, parts), strict=True)
             return Levels(ops.concat(list(tensors), 1).output(0), np.concatenate(steps))
         span = np.maximum(seen.reach + _SHARED_RANGES * seen.reach.mean(), 1e-6)
         below, above = max((-seen.lowest / span).max(), 0), max((seen.highest / span).max(), 1e-3)
@@ -97,4 +93,17 @@ class Rounding:
             step = span * max(below, above) * _MAP_HEADROOM / (127 if signed else 255)
             return Levels(source.rounded(step, 0 * step, signed), step)
         step, zero = span * (below + above) * _TOKEN_HEADROOM / 255, round(255 * below / (below + above))
-        return Levels(source.rounded(step, -zero * step, signed=False), step, zero)
+        return Levels(source.rounded(step, -zero * step, signed=False), step)
+
+    def _observe(self, sources: list[Channels], *reductions: Any) -> list[dict[Channels, Values]]:
+        """For each reduction and source, pictures × channels."""
+        sources = list(dict.fromkeys(sources))
+        probes = [
+            reduce(tensor, np.delete(np.arange(len(tensor.shape)), axis))
+            for reduce in reductions
+            for tensor, axis in sources
+        ]
+        probing = openvino.Model([ops.concat(probes, 0)], self._graph.get_parameters())
+        pictures = np.stack(list(self._run(probing)))
+        columns = iter(np.split(pictures, np.cumsum([probe.shape[0] for probe in probes]), axis=1))
+        return [{source: next(columns) for source in sources} for _ in reductions]

@@ -93,10 +93,11 @@ def sharp_attention():
     [
         (lambda: nn.Sequential(nn.Linear(32, 64), nn.GELU(), nn.Linear(64, 32)), (1, 50, 32), 2),
         (lambda: nn.Conv2d(32, 32, 3, stride=2, padding=1, groups=4), (1, 32, 9, 9), 1),
+        (lambda: nn.Sequential(nn.LayerNorm(32), nn.Linear(32, 32)), (1, 50, 32), 1),
         (Joined, (1, 16, 9, 9), 3),
         (sharp_attention, (1, 50, 32), 4 if HAS_VNNI else 2),
     ],
-    ids=["linear", "grouped", "joined", "attention"],
+    ids=["linear", "grouped", "normalised", "joined", "attention"],
 )
 def test_eight_bits_stay_near_on_inputs_that_were_not_calibrated_on(make, shape, roundings):
     module, (unseen, *batches) = make(), torch.randn(9, *shape) + 0.5

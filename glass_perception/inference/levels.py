@@ -93,7 +93,9 @@ class Rounding:
             step = span * max(below, above) * _MAP_HEADROOM / (127 if signed else 255)
             return Levels(source.rounded(step, 0 * step, signed), step)
         step, zero = span * (below + above) * _TOKEN_HEADROOM / 255, round(255 * below / (below + above))
-        return Levels(source.rounded(step, -zero * step, signed=False), step)
+        # Straight after a layer norm, OpenVINO 2026.5 would apply limits per channel along the wrong axis.
+        steps = ops.multiply(source.tensor, source.along(1 / step))
+        return Levels(ops.fake_quantize(steps, *np.float32([-zero, 255 - zero, 0, 255]), 256).output(0), step)
 
     def _observe(self, sources: list[Channels], *reductions: Any) -> list[dict[Channels, Values]]:
         """For each reduction and source, pictures × channels."""

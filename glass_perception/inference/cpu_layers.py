@@ -1,6 +1,6 @@
 """Layers that give the same output as the network's own, in forms that OpenVINO runs faster."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from timm.layers import Attention, PatchEmbed
@@ -11,11 +11,13 @@ from glass_perception.inference.quiet_openvino import openvino
 from glass_perception.networks.backbones import TOKEN_STRIDE, TokenBackbone
 from glass_perception.networks.network import Network
 
+Layer = TypeVar("Layer", nn.Linear, nn.Conv2d)
+
 
 class SplitAttention(nn.Module):
     """With a layer each for queries, keys and values, nothing is copied between them and the attention."""
 
-    def __init__(self, attention: Attention):
+    def __init__(self, attention: Any):
         super().__init__()
         self.heads, self.proj = attention.num_heads, attention.proj
         self.parts = nn.ModuleList()
@@ -114,7 +116,7 @@ def _fold_rescaling(backbone: TokenBackbone, size: tuple[int, int]) -> None:
     embedding.img_size = backbone.body_size = size
 
 
-def _holding(layer: nn.Linear | nn.Conv2d, weight: Tensor, bias: Tensor | None) -> nn.Module:
+def _holding(layer: Layer, weight: Tensor, bias: Tensor | None) -> Layer:
     layer.weight = nn.Parameter(weight.clone(), requires_grad=False)
     layer.bias = None if bias is None else nn.Parameter(bias.clone(), requires_grad=False)
     return layer

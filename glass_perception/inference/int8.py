@@ -30,7 +30,7 @@ def quantised(graph: Any, run: Callable[[Any], Iterable[Values]], has_vnni: bool
     means, limit = rounding.means(list(layers.values())), 127 if has_vnni else 63
     # All are made before any is put in, as the rounding knows only the original tensors.
     new = {node: _layer(node, s, rounding.levels(s), *means[s], limit) for node, s in layers.items()}
-    new |= {node: _attention(node, *pair, rounding) for node, pair in attentions.items()}
+    new |= {node: _attention(node, q, k, rounding) for node, (q, k) in attentions.items()}
     for node, replacement in new.items():
         node.output(0).replace(replacement.output(0))
     graph.validate_nodes_and_infer_types()

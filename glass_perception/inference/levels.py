@@ -95,7 +95,8 @@ class Rounding:
         step, zero = span * (below + above) * _TOKEN_HEADROOM / 255, round(255 * below / (below + above))
         # Straight after a layer norm, OpenVINO 2026.5 would apply limits per channel along the wrong axis.
         steps = ops.multiply(source.tensor, source.along(1 / step))
-        return Levels(ops.fake_quantize(steps, *np.float32([-zero, 255 - zero, 0, 255]), 256).output(0), step)
+        limits = -zero, 255 - zero, 0, 255
+        return Levels(ops.fake_quantize(steps, *map(np.float32, limits), 256).output(0), step)
 
     def _observe(self, sources: list[Channels], *reductions: Any) -> list[dict[Channels, Values]]:
         """For each reduction and source, pictures × channels."""

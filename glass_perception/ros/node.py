@@ -1,5 +1,7 @@
 """The glass_detector lifecycle node."""
 
+import gc
+
 import cv2
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
@@ -82,6 +84,7 @@ class GlassDetectorNode(LifecycleNode):
         if self._outputs is not None:
             self._outputs.close()
         self._detector, self._outputs, self._why_no_stream = None, None, UNCONFIGURED
+        gc.collect()  # a stream's parts refer to each other, and would keep the model and its threads
         return TransitionCallbackReturn.SUCCESS
 
     on_error = on_cleanup

@@ -271,7 +271,7 @@ def test_fifty_lifecycle_cycles_leak_no_thread_or_file(node, robot, probe):
         return np.array([len(list(Path(f"/proc/{node.pid}", kind).iterdir())) for kind in ("task", "fd")])
 
     first, *_, last = (cycle() for _ in range(50))
-    assert (last - first < 10).all()
+    assert max(last - first) < 5
     robot.working.add("camera_info")
     sees_again(robot)
 

@@ -118,5 +118,7 @@ def _fold_rescaling(backbone: TokenBackbone, size: tuple[int, int]) -> None:
 
 def _holding(layer: Layer, weight: Tensor, bias: Tensor | None) -> Layer:
     layer.weight = nn.Parameter(weight.clone(), requires_grad=False)
-    layer.bias = None if bias is None else nn.Parameter(bias.clone(), requires_grad=False)
+    layer.register_parameter(
+        "bias", None if bias is None else nn.Parameter(bias.clone(), requires_grad=False)
+    )
     return layer

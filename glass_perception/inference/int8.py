@@ -24,7 +24,7 @@ def quantised(graph: Any, run: Callable[[Any], Iterable[Values]], has_vnni: bool
     ]
     layers = {node: source for node in nodes if (source := _layer_input(node))}
     attentions = {node: pair for node in nodes if has_vnni and (pair := _queries_and_keys(node))}
-    sources = [*layers.values(), *(source for pair in attentions.values() for source in pair)]
+    sources = [s for node in nodes for s in ([layers[node]] if node in layers else attentions.get(node, []))]
     sources += [part for source in sources for part in parts_of(source)]
     rounding = Rounding(graph, sources, run)
     means, limit = rounding.means(list(layers.values())), 127 if has_vnni else 63

@@ -14,7 +14,12 @@ Values = NDArray[np.float32]
 # One step for all channels would leave the small ones no levels, and a channel's own range would clip it
 # in a scene that wakes it. So each gets its own range and this many mean ones.
 _SHARED_RANGES = 1.5
-_TOKEN_HEADROOM, _MAP_HEADROOM = 1.1, 1.3  # over the largest value seen
+# The rest of a token's step goes by its weights: finer where they are large (SmoothQuant, Xiao et al. 2023).
+_SMOOTHING = 0.7
+_HEADROOM = 1.3  # over the largest value seen, as clipping loses whole panes
+# A transformer's first layers see much the same in any scene, and suffer most from coarse steps. So both
+# margins grow over this share of its depth.
+_EARLY = 0.5
 
 
 class Channels(NamedTuple):
@@ -60,14 +65,27 @@ def parts_of(source: Channels) -> list[Channels]:
     return [Channels(tensor, 1) for tensor in node.input_values()] if joined else []
 
 
+def _weight_sizes(tokens: Channels) -> Values:
+    """For each channel, over the linear layers that read it."""
+    readers = [port.get_node() for port in tokens.tensor.get_target_inputs()]
+    factors = [
+        n.input_value(1).get_node() for n in readers if n.get_type_name() == "MatMul" and n.get_transpose_b()
+    ]
+    # Sorted, as the readers come in no fixed order.
+    squares = np.sort([np.square(f.data).mean(0) for f in factors if f.get_type_name() == "Constant"], axis=0)
+    return np.sqrt(np.maximum(squares.mean(0), 1e-12))
+
+
 class Rounding:
-    """Rounds each of `sources` once, however many layers read it."""
+    """Rounds each of `sources` once, however many layers read it. They come in the graph's order."""
 
     def __init__(self, graph: Any, sources: list[Channels], run: Callable[[Any], Iterable[Values]]):
         self._graph, self._run = graph, run
         lowest, highest = self._observe(sources, ops.reduce_min, ops.reduce_max)
         self.seen = {source: Seen(lowest[source].min(0), highest[source].max(0)) for source in sources}
         self._levels: dict[Channels, Levels] = {}
+        tokens = [source for source in sources if source.axis == -1]
+        self._caution = {source: min(index / len(tokens) / _EARLY, 1) for index, source in enumerate(tokens)}
 
     def means(self, sources: list[Channels]) -> dict[Channels, tuple[Values, Values]]:
         """Of each channel, before and after rounding. Many small values that round to zero add up."""
@@ -87,12 +105,16 @@ class Rounding:
             # The layers that make the parts can round them for nothing.
             tensors, steps = zip(*map(self.levels, parts), strict=True)
             return Levels(ops.concat(list(tensors), 1).output(0), np.concatenate(steps))
-        span = np.maximum(seen.reach + _SHARED_RANGES * seen.reach.mean(), 1e-6)
+        caution = self._caution.get(source, 1)
+        headroom = _HEADROOM**caution
+        span = np.maximum(seen.reach + _SHARED_RANGES * (1 + 2 * caution) / 3 * seen.reach.mean(), 1e-6)
+        if source.axis == -1:
+            span = span**_SMOOTHING / _weight_sizes(source) ** (1 - _SMOOTHING)
         below, above = max((-seen.lowest / span).max(), 0), max((seen.highest / span).max(), 1e-3)
         if source.axis == 1:  # convolutions pad with level 0, so that must be zero
-            step = span * max(below, above) * _MAP_HEADROOM / (127 if signed else 255)
+            step = span * max(below, above) * headroom / (127 if signed else 255)
             return Levels(source.rounded(step, 0 * step, signed), step)
-        step, zero = span * (below + above) * _TOKEN_HEADROOM / 255, round(255 * below / (below + above))
+        step, zero = span * (below + above) * headroom / 255, round(255 * below / (below + above))
         # Straight after a layer norm, OpenVINO 2026.5 would apply limits per channel along the wrong axis.
         steps = ops.multiply(source.tensor, source.along(1 / step))
         limits = -zero, 255 - zero, 0, 255

@@ -18,7 +18,7 @@ from glass_perception.sensors.masks import read_mask
 from glass_perception.sensors.photos import write_png
 from glass_perception.training import loop
 from glass_perception.training.calibration import calibrate
-from glass_perception.training.composites import drawn_wall, new_view_behind
+from glass_perception.training.composites import drawn_wall, frosted_film, new_view_behind
 from glass_perception.training.labels import labelled_photos
 from glass_perception.training.losses import bce_loss, edge_loss, gdnet_loss, iou_loss
 from glass_perception.training.recipe import Augmentation, Recipe, read_recipe
@@ -165,6 +165,16 @@ def test_close_views_are_mostly_filled_with_glass():
         close_view(*toy_photo(s), (64, 64), np.random.default_rng(s))[1].mean() / 255 for s in range(40)
     ]
     assert 0.25 < min(shares) <= max(shares) < 0.97
+
+
+def test_frosted_film_lies_on_panes_and_nowhere_else():
+    covered = []
+    for seed in range(20):
+        rgb, mask = toy_photo(seed)
+        changed = (frosted_film(rgb, mask, np.random.default_rng(seed)) != rgb).any(axis=2)
+        assert changed[mask == 0].mean() < 0.05
+        covered.append(changed[mask == 255].mean())
+    assert min(covered) < 0.8 < 0.95 < max(covered)
 
 
 def test_composites_change_only_what_they_label():

@@ -1,7 +1,11 @@
-# For the next `default`: the shipped one learns on, with `glass render`'s pictures in renders/.
+# The shipped `default`: the result of `distilled` learns on, with `glass render`'s pictures in renders/.
 base: distilled
 start_from: default
-mixed_in: {renders: 0.25}
-epochs: 12
-learning_rate: 0.001
-backbone_rate_factor: 0.012
+mixed_in: {renders: 0.4}
+augmentation:
+  frosted_film: 0.1
+epochs: 2
+batch_size: 8
+learning_rate: 0.0004
+backbone_rate_factor: 0.07
+warmup_steps: 100

@@ -18,9 +18,16 @@ _WOOD = (120, 80, 45)
 
 def new_view_behind(rgb: Rgb, mask: Grey, scene: Rgb, reflection: Rgb, rng: Generator) -> Rgb:
     """The photo's own panes, now showing `scene`."""
-    # Keeping the rim of each pane hides the error in its outline.
-    inside = cv2.erode((mask == GLASS).view(np.uint8) * np.uint8(255), np.ones((3, 3), np.uint8))
-    return _blend(rgb, _through_glass(scene, reflection, rng), cv2.GaussianBlur(inside, (5, 5), 0))
+    return _blend(rgb, _through_glass(scene, reflection, rng), _inside_panes(mask))
+
+
+def frosted_film(rgb: Rgb, mask: Grey, rng: Generator) -> Rgb:
+    """The picture's own panes under an office's privacy film: a band that ends sharply, or fades."""
+    rows, columns = np.indices(mask.shape, np.float32) / len(mask)
+    height = rows + rng.normal(0, 0.2) * (columns - 0.5)
+    from_edge = rng.uniform(0.1, 0.7) - np.abs(height - rng.uniform(0.15, 0.65))
+    cover = np.clip(0.5 + from_edge / rng.choice([0.005, 0.1, 0.25]), 0, 1)
+    return _blend(rgb, _frosted(rgb, rng), cover * _inside_panes(mask))
 
 
 def drawn_wall(rgb: Rgb, mask: Grey, reflection: Rgb, rng: Generator) -> tuple[Rgb, Grey]:
@@ -65,6 +72,12 @@ def drawn_wall(rgb: Rgb, mask: Grey, reflection: Rgb, rng: Generator) -> tuple[R
     picture = _blend(_blend(rgb, glazed, glass), _painted(mask.shape, rng), frame)
     labels = np.where(frame > 127, BACKGROUND, np.where(glass > 127, GLASS, mask))
     return picture, labels.astype(np.uint8)
+
+
+def _inside_panes(mask: Grey) -> Grey:
+    """Keeping the rim of each pane hides the error in its outline."""
+    inside = cv2.erode((mask == GLASS).view(np.uint8) * np.uint8(255), np.ones((3, 3), np.uint8))
+    return cast(Grey, cv2.GaussianBlur(inside, (5, 5), 0))
 
 
 def _through_glass(scene: Rgb, reflection: Rgb, rng: Generator) -> Rgb:

@@ -21,6 +21,7 @@ class Augmentation:
     new_view_behind: float = 0.0  # real panes show another photo
     drawn_wall: float = 0.0  # a drawn glass wall, some bays open, stands before the scene
     camera_faults: float = 0.0  # exposure, colour, blur, noise, JPEG
+    frosted_film: float = 0.0  # a milky band across the panes
 
     def __post_init__(self) -> None:
         if max(*astuple(self), self.wide_view + self.close_view) > 1:

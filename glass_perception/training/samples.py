@@ -13,7 +13,7 @@ from glass_perception.arrays import Grey, Indices, Rgb
 from glass_perception.errors import GlassError
 from glass_perception.sensors.masks import GLASS
 from glass_perception.training.camera_faults import add_camera_faults
-from glass_perception.training.composites import drawn_wall, new_view_behind
+from glass_perception.training.composites import drawn_wall, frosted_film, new_view_behind
 from glass_perception.training.labels import Pair
 from glass_perception.training.photo_set import PhotoSet
 from glass_perception.training.recipe import Recipe
@@ -68,6 +68,9 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
             rgb, mask = self._view(rgb, mask, rng)
             if rng.random() < chance.new_view_behind and (mask == GLASS).mean() > 0.15:
                 rgb = new_view_behind(rgb, mask, self._other_scene(rng), self._other_scene(rng), rng)
+        # No draw without the chance, so that a run saved before this key existed resumes exactly.
+        if chance.frosted_film and rng.random() < chance.frosted_film:
+            rgb = frosted_film(rgb, mask, rng)
         if rng.random() < chance.camera_faults:
             rgb = add_camera_faults(rgb, rng)
         if rng.random() < 0.5:

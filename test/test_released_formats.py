@@ -1,0 +1,49 @@
+"""These formats are released. If one of these fails, add a migration; never change the files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from glass_perception.inference.eager import EagerRuntime
+from glass_perception.networks.model_file import load_model
+from glass_perception.sensors.photos import read_photo
+from glass_perception.training import gradients, loop
+from glass_perception.training.checkpoint import Run, load_checkpoint, save_checkpoint
+from glass_perception.training.learner import Learner
+from glass_perception.training.photo_set import PhotoSet
+from glass_perception.training.recipe import read_recipe
+from glass_perception.training.team import ALONE
+
+PHOTOS = Path(__file__).parent / "format_1"
+
+
+def files_and_expected(version):
+    files = Path(__file__).parent / f"format_{version}"
+    return files, json.loads((files / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_computes_what_it_did(version):
+    files, expected = files_and_expected(version)
+    detect = EagerRuntime(load_model(files / "model.safetensors"))
+    probability = detect(read_photo(PHOTOS / "train/image/1.png"))
+    assert probability[9, ::4].tolist() == pytest.approx(expected["probability"], abs=1e-5)
+
+
+@pytest.mark.parametrize(("version", "name"), [(1, "sgd"), (1, "adamw"), (2, "mixed")])
+def test_a_checkpoint_opens_whole_and_its_run_ends_as_it_did(version, name, tmp_path, monkeypatch):
+    monkeypatch.setattr(gradients, "has_bf16", lambda _: False)  # they were all written in fp32
+    files, expected = files_and_expected(version)
+    recipe, old = read_recipe(files / f"{name}.yaml"), files / f"{name}_checkpoint.safetensors"
+    learner, run = Learner(recipe, 3, ALONE, pretrained=False), Run(recipe, PhotoSet(PHOTOS, recipe).sha256)
+    assert load_checkpoint(old, learner.network, learner.optimiser, run) == 1
+    save_checkpoint(tmp_path / "again", learner.network, learner.optimiser, run, 1)
+    torch.testing.assert_close(load_file(tmp_path / "again"), load_file(old), rtol=0, atol=0)
+
+    shutil.copy(old, tmp_path / loop.CHECKPOINT)
+    head = load_model(loop.train(recipe, PHOTOS, tmp_path, "cpu")).heads[-1]
+    assert head.weight[0, :, 1, 1].tolist() == pytest.approx(expected[name], abs=2e-4)

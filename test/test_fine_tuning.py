@@ -1,4 +1,4 @@
-"""Starting from a model file, and mixing a folder in at a stated share."""
+"""Starting from a model file, keeping a teacher's answers, and mixing a folder in at a stated share."""
 
 import shutil
 from dataclasses import replace
@@ -10,11 +10,13 @@ from safetensors.torch import load_file
 from toys import TOY_NETWORK, TOY_RECIPE, train_one_step
 
 from glass_perception import GlassError
+from glass_perception.networks.model_file import load_model, save_model
 from glass_perception.networks.model_header import find_model, read_header
 from glass_perception.sensors.photos import write_png
 from glass_perception.training.loop import train
 from glass_perception.training.recipe import Augmentation, read_recipe
 from glass_perception.training.samples import Samples
+from glass_perception.training.teacher import HEAD_START, teacher_loss
 
 
 def test_a_run_starts_from_a_model_and_resumes_without_it(toy_model, toy_data, tmp_path):
@@ -36,6 +38,25 @@ def test_a_model_of_another_network_is_refused(toy_model, toy_data, tmp_path):
 def test_the_rendered_recipe_fits_the_model_that_it_starts_from():
     recipe = read_recipe("rendered")
     assert read_header(find_model(recipe.start_from)).network == recipe.network
+
+
+def test_a_run_with_a_teacher_begins_towards_it_and_keeps_its_norms(toy_model, toy_data, tmp_path):
+    student = load_model(toy_model)
+    student.heads[-1].bias.data += 4
+    save_model(student, start := tmp_path / "start.safetensors")
+    recipe = replace(TOY_RECIPE, start_from=str(start), teacher=str(toy_model), epochs=1, calibrate=False)
+    trained = load_model(train(replace(recipe, learning_rate=0), toy_data, tmp_path / "run", "cpu"))
+    student.heads[-1].bias.data -= 4 * HEAD_START
+    torch.testing.assert_close(trained.state_dict(), student.state_dict())
+
+
+def test_a_teacher_teaches_only_where_it_is_right():
+    masks, taught = torch.full((2, 1, 10, 10), 255), torch.full((2, 1, 10, 10), 5.0)
+    taught[0, 0, 0, :2] = taught[1, 0, :2] = -5  # a slip in one picture, and a fifth of the other
+    logits = torch.zeros_like(taught, requires_grad=True)
+    teacher_loss(logits, taught, masks).backward()
+    assert torch.equal(logits.grad[0] < 0, taught[0] > 0)
+    assert logits.grad.count_nonzero() == 98
 
 
 def test_one_mixed_in_picture_gets_its_share_and_is_never_cropped(toy_data, tmp_path):

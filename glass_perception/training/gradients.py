@@ -7,6 +7,7 @@ from glass_perception.inference.devices import cpu_flags
 from glass_perception.networks.network import Logits, Network
 from glass_perception.training.losses import gbrnet_loss, gdnet_loss
 from glass_perception.training.recipe import Recipe
+from glass_perception.training.teacher import load_teacher, teacher_loss
 from glass_perception.training.team import ALONE, Team
 
 _WARM_UP_RUNS = 2
@@ -33,14 +34,19 @@ class Gradients:
     def __init__(self, network: Network, recipe: Recipe, team: Team = ALONE):
         self.network, self.recipe, self.team = network, recipe, team
         self.mixed = recipe.mixed_precision and has_bf16(network.pixel_mean.device)
+        self.teacher = load_teacher(recipe.teacher, network) if recipe.teacher else None
 
     def __call__(self, pixels: Tensor, masks: Tensor) -> Tensor:
         network, device = self.network, self.network.pixel_mean.device
         pixels, masks = pixels.to(device, non_blocking=True), masks.to(device, non_blocking=True)
         network.zero_grad()
         with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed, cache_enabled=False):
-            logits = network.all_logits(network.normalise(pixels.permute(0, 3, 1, 2)))
+            image = network.normalise(pixels.permute(0, 3, 1, 2))
+            logits = network.all_logits(image)
+            taught = self.teacher(image) if self.teacher else None
         loss = recipe_loss(self.recipe, logits, masks)
+        if taught is not None:
+            loss = loss + teacher_loss(logits.masks[-1], taught, masks[:, None])
         loss.backward()
         loss, self.answer = loss.detach(), logits.masks[-1].detach()
         self.team.average([loss, *(p.grad for p in network.parameters() if p.grad is not None)])

@@ -9,6 +9,7 @@ from glass_perception.networks.architectures import create_network
 from glass_perception.training.gradients import Gradients, GraphedGradients
 from glass_perception.training.optimiser import create_optimiser, set_learning_rate
 from glass_perception.training.recipe import Recipe
+from glass_perception.training.teacher import fix_norms
 from glass_perception.training.team import Team
 
 
@@ -32,6 +33,8 @@ class Learner:
         self.optimiser = create_optimiser(network, recipe)
         network.train()
         network.body.train(recipe.backbone_rate_factor > 0)
+        if recipe.teacher:
+            fix_norms(network)
         graphed = on_gpu and team.size == 1
         self.gradients = GraphedGradients(network, recipe) if graphed else Gradients(network, recipe, team)
 

@@ -23,6 +23,7 @@ from glass_perception.training.learner import Learner
 from glass_perception.training.recipe import Recipe
 from glass_perception.training.samples import Samples
 from glass_perception.training.scores import tally_detector
+from glass_perception.training.teacher import move_towards
 from glass_perception.training.team import join_team
 
 CHECKPOINT, MODEL = "checkpoint.safetensors", "model.safetensors"
@@ -36,7 +37,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
     if model.exists() and not checkpoint.exists():
         raise GlassError(f"{model} would be overwritten: choose another --out")
     sketch(recipe.network)  # names a bad backbone before the data is read
-    start = _starting_model(recipe) if recipe.start_from and not checkpoint.exists() else None
+    start = _fitting(recipe.start_from, recipe) if recipe.start_from and not checkpoint.exists() else None
+    teacher = _fitting(recipe.teacher, recipe) if recipe.teacher else None
     with join_team(device) as team, ExitStack() as held:
         samples = Samples(data, recipe, team)
         run = Run(recipe, samples.photos.sha256)
@@ -49,6 +51,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
         )
         if start:
             learner.network.load_state_dict(load_model(start).state_dict())
+            if teacher:
+                move_towards(learner.network, load_model(teacher))
         done = load_checkpoint(checkpoint, learner.network, learner.optimiser, run) if resuming else 0
         if not team.agrees(f"{run} {done}"):
             raise GlassError(
@@ -95,8 +99,8 @@ def _take_steps(learner: Learner, samples: Samples, run: Run, done: int, out: Pa
             meter.advance()
 
 
-def _starting_model(recipe: Recipe) -> Path:
-    path = find_model(recipe.start_from)
+def _fitting(model: str, recipe: Recipe) -> Path:
+    path = find_model(model)
     theirs = vars(read_header(path).network)
     if keys := [key for key, value in vars(recipe.network).items() if value != theirs[key]]:
         raise GlassError(

@@ -54,6 +54,7 @@ class Recipe:
     mixed_precision: bool = True  # bf16, where the device has it
     mixed_in: dict[str, float] = field(default_factory=dict)  # folder: its share of all samples
     start_from: str = ""  # a model's name or file
+    teacher: str = ""  # the model that `start_from` once started from; its right answers are kept
 
     def __post_init__(self) -> None:
         if self.optimiser not in ("sgd", "adamw"):
@@ -62,6 +63,8 @@ class Recipe:
             raise GlassError("epochs, batch_size, glass_repeats and each of splits must be 1 or more")
         if sum(self.mixed_in.values()) >= 1:
             raise GlassError("the shares of mixed_in must add up to less than 1")
+        if self.teacher and not self.start_from:
+            raise GlassError("teacher needs start_from: a model that has learned on from the teacher")
 
 
 def read_recipe(name: str | Path) -> Recipe:

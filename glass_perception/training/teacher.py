@@ -1,0 +1,45 @@
+"""Keeps what an earlier model got right while a network learns new things (Yan et al. 2021).
+
+Labels cannot do that: they are soon known by heart, and say nothing of how near a picture was to doubt.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from glass_perception.networks.folding import fold_for_inference
+from glass_perception.networks.model_file import load_model
+from glass_perception.networks.model_header import find_model
+from glass_perception.networks.network import Network
+from glass_perception.sensors.masks import GLASS, UNSURE
+
+WEIGHT = 0.2
+MOST_WRONG = 0.05  # of a picture; beyond it the teacher has nothing to teach there
+HEAD_START = 0.25  # how far the weights begin towards the teacher's
+
+
+def load_teacher(model: str, network: Network) -> Network:
+    teacher = fold_for_inference(load_model(find_model(model)))
+    return teacher.to(network.pixel_mean.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def move_towards(network: Network, teacher: Network) -> None:
+    theirs = teacher.state_dict()
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.lerp_(theirs[name].to(tensor.device), HEAD_START)
+
+
+def fix_norms(network: Network) -> None:
+    """A batch's own statistics would move every answer away from the teacher's."""
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d | nn.SyncBatchNorm):
+            module.eval()
+
+
+def teacher_loss(logits: Tensor, taught: Tensor, masks: Tensor) -> Tensor:
+    """All three are N×1×H×W."""
+    wrong = ((taught > 0) != (masks == GLASS)) & (masks != UNSURE)
+    trusted = ~wrong & (wrong.float().mean((1, 2, 3), keepdim=True) < MOST_WRONG)
+    distance = functional.smooth_l1_loss(logits.float(), taught.float(), reduction="none")
+    return WEIGHT * (distance * trusted).mean()

@@ -316,3 +316,10 @@ def test_decoding_matches_cv_bridge():
     for message, expected in zip(messages, read_with_cv_bridge(messages, "rgb8"), strict=True):
         decode = decode_image if hasattr(message, "encoding") else decode_compressed
         assert difference(decode(message), expected) <= 1, getattr(message, "encoding", "compressed")
+
+
+@pytest.mark.parametrize("encoding", EVERY_ENCODING)
+def test_a_buffer_that_was_never_filled_is_black(encoding):
+    message = raw_message(np.zeros((4, 6, 3), np.uint8), encoding)
+    message.data, message.header = bytes(len(message.data)), SimpleNamespace(frame_id="camera")
+    assert not decode_image(message).any()

@@ -51,6 +51,16 @@ def _converted(code: int) -> Callable[[NDArray[Any]], NDArray[Any]]:
     return lambda pixels: cv2.cvtColor(pixels, code)
 
 
+def _from_yuv(convert: Callable[[NDArray[Any]], NDArray[Any]]) -> Callable[[NDArray[Any]], NDArray[Any]]:
+    """A buffer that the camera never filled is black. Converted, it would be green, and pass for a scene."""
+
+    def to_rgb(samples: NDArray[Any]) -> NDArray[Any]:
+        rgb = convert(samples)
+        return rgb if samples[0].any() or samples.any() else np.zeros_like(rgb)
+
+    return to_rgb
+
+
 def _layouts() -> dict[str, _Layout]:
     plain: dict[str, tuple[Callable[[NDArray[Any]], NDArray[Any]], int]] = {
         "rgb": (np.copy, 3),
@@ -65,11 +75,11 @@ def _layouts() -> dict[str, _Layout]:
         for name, (to_rgb, channels) in plain.items()
         for bits in (8, 16)
     }
-    layouts["uyvy"] = _Layout(_converted(cv2.COLOR_YUV2RGB_UYVY), channels=2, block=(2, 1))
-    layouts["yuyv"] = _Layout(_converted(cv2.COLOR_YUV2RGB_YUY2), channels=2, block=(2, 1))
-    layouts["nv12"] = _Layout(_converted(cv2.COLOR_YUV2RGB_NV12), chroma_rows=0.5, block=(2, 2))
-    layouts["nv21"] = _Layout(_converted(cv2.COLOR_YUV2RGB_NV21), chroma_rows=0.5, block=(2, 2))
-    layouts["nv24"] = _Layout(_nv24_to_rgb, chroma_rows=2)
+    layouts["uyvy"] = _Layout(_from_yuv(_converted(cv2.COLOR_YUV2RGB_UYVY)), channels=2, block=(2, 1))
+    layouts["yuyv"] = _Layout(_from_yuv(_converted(cv2.COLOR_YUV2RGB_YUY2)), channels=2, block=(2, 1))
+    layouts["nv12"] = _Layout(_from_yuv(_converted(cv2.COLOR_YUV2RGB_NV12)), chroma_rows=0.5, block=(2, 2))
+    layouts["nv21"] = _Layout(_from_yuv(_converted(cv2.COLOR_YUV2RGB_NV21)), chroma_rows=0.5, block=(2, 2))
+    layouts["nv24"] = _Layout(_from_yuv(_nv24_to_rgb), chroma_rows=2)
     layouts["32FC1"] = _Layout(_floats_to_rgb, sample_bytes=4)
     aliases = {"yuv422": "uyvy", "yuv422_yuy2": "yuyv"}
     # The generic names state no colour order; they come from OpenCV arrays, which are BGR.

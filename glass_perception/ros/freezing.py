@@ -1,5 +1,7 @@
 """Notices a driver that has stuck, and goes on sending one picture under new stamps."""
 
+import time
+
 import cv2
 import numpy as np
 
@@ -20,7 +22,7 @@ class FreezeWatch:
         self.is_frozen = False  # until the picture changes, also if the body stops
         self.is_doubtful = False  # it repeats, and no pose tells whether it should
         self._rgb: Rgb | None = None
-        self._since = 0.0
+        self._since = self._came = 0.0  # when the picture was new: by its stamp, and by our clock
         self._start: Pose | None = None
         self._odometer = Odometer()
 
@@ -30,7 +32,10 @@ class FreezeWatch:
         # One row settles it for nearly every live picture.
         if last is None or not (np.array_equal(last[-1], rgb[-1]) and np.array_equal(last, rgb)):
             self.is_frozen, self._since, self._start = False, stamp, body
-        self.is_doubtful = body is None and abs(stamp - self._since) > LONGEST_REPEAT
+            self._came = time.monotonic()
+        # The stamp may have stuck with the picture, or never have been set.
+        repeated_for = abs(stamp - self._since) or time.monotonic() - self._came
+        self.is_doubtful = body is None and repeated_for > LONGEST_REPEAT
         if body is None:
             return
         step = self._odometer.advance(stamp, body)

@@ -34,3 +34,13 @@ def test_only_motion_proves_a_picture_frozen_and_any_change_thaws_it(x, yaw, fro
     changed = PICTURE.copy()
     changed[2, 3, 1] += 1
     assert not show(watch, 60, x(60), yaw(60), changed)
+
+
+@pytest.mark.parametrize("stamp", [0.0, 1700000000.0])
+def test_a_picture_that_repeats_with_its_stamp_and_no_pose_is_doubted(stamp, monkeypatch):
+    watch, doubts = FreezeWatch(), []
+    for now, rgb in [(50, PICTURE), (50.5, PICTURE), (51.5, PICTURE), (52, PICTURE[::-1])]:
+        monkeypatch.setattr("time.monotonic", lambda now=now: now)
+        watch.look(rgb, Readings(Camera(8, 6, 5, 5, 3.5, 2.5), stamp, np.eye(4)))
+        doubts.append(watch.is_doubtful)
+    assert doubts == [False, False, True, False]

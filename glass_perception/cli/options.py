@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from glass_perception.cli.console import report
+from glass_perception.inference.devices import MOST_THREADS
 
 if TYPE_CHECKING:
     from glass_perception.inference.detector import GlassDetector
@@ -40,6 +41,6 @@ def open_detector(args: argparse.Namespace) -> "GlassDetector":
 
 
 def _thread_count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    if not text.isdecimal() or int(text) > MOST_THREADS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {MOST_THREADS}")
     return int(text)

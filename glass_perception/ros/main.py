@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import FrameType
 
@@ -19,6 +19,7 @@ FAILURE_NOTICE_SECONDS = 4.5
 WITHOUT_LOG_FILES = ("--ros-args", "--disable-external-lib-logs")
 SWITCH_SECONDS = 0.0005  # by default, ranging may keep the interpreter from a finished mask for 5 ms
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SECONDS = 4  # `ros2 launch` waits 5 s after each of them, and then kills
 
 
 class Stopped(KeyboardInterrupt):
@@ -26,26 +27,41 @@ class Stopped(KeyboardInterrupt):
 
 
 class StopSignals:
-    """SIGINT and SIGTERM interrupt start-up, which can be long, but let a running callback finish."""
+    """SIGINT and SIGTERM interrupt start-up, which can be long, but let a running callback finish.
+
+    One that takes too long, as with a GPU that hangs or a model that is being built, is left behind.
+    """
 
     def __init__(self) -> None:
         self.received = False
         self.interrupt = True
         for number in SIGNALS:
             signal.signal(number, self._handle)
+        signal.signal(signal.SIGALRM, self._leave)
 
     def ignore(self) -> None:
         """While Python shuts down it drops our handler, and a signal would kill the process."""
         self.interrupt = False
-        for number in SIGNALS:
+        for number in (*SIGNALS, signal.SIGALRM):
             signal.signal(number, signal.SIG_IGN)
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
+        if not self.received:
+            signal.alarm(STOP_SECONDS)
         self.received = True
         # Ctrl-C under `ros2 launch` can arrive twice, and must not interrupt the clean-up.
         interrupt, self.interrupt = self.interrupt, False
         if interrupt:
             raise Stopped
+
+    def _leave(self, number: int, frame: FrameType | None) -> None:
+        say(f"stopped after {STOP_SECONDS} s, without waiting for the work in hand")
+        os._exit(0)
+
+
+def say(line: str) -> None:
+    with suppress(OSError):  # stderr may be a file on a full disk
+        os.write(sys.stderr.fileno(), os.fsencode(f"glass_detector: {line}\n"))
 
 
 def can_write_logs() -> bool:
@@ -57,9 +73,18 @@ def can_write_logs() -> bool:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
             file.write(b"a full disk refuses this")
     except OSError as error:
-        print(f"glass_detector: no log file is kept in {folder}: {error.strerror}", file=sys.stderr)
+        say(f"no log file is kept in {folder}: {error.strerror}")
         return False
     return True
+
+
+def spare_torch_a_full_disk() -> None:
+    """Its import fails if it cannot make a folder for its compiler, which we never use. Any other will do."""
+    try:
+        with tempfile.TemporaryDirectory():
+            pass
+    except OSError:
+        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(Path(__file__).parent))
 
 
 def run(stop: StopSignals) -> int:
@@ -90,6 +115,7 @@ def main() -> int:
     stop = StopSignals()
     try:
         use_shared_memory_profile(os.environ)
+        spare_torch_a_full_disk()
         reuse_frame_buffers()
         keep_blas_to_one_thread()
         sys.setswitchinterval(SWITCH_SECONDS)
@@ -98,7 +124,7 @@ def main() -> int:
         if stop.received:  # an interrupted import may raise anything
             return 0
         advice = "; source ROS 2, and see `glass doctor`" if isinstance(error, ImportError) else ""
-        print(f"glass_detector: {first_line(error)}{advice}", file=sys.stderr)
+        say(f"{first_line(error)}{advice}")
         return 1
     finally:
         stop.ignore()

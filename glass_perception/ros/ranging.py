@@ -35,6 +35,7 @@ class Ranging:
         self._pipeline = pipeline
         self._freezing = FreezeWatch()
         self._headers = (Header(), Header())
+        self._held_back: list[str] = []
         self._lock = threading.Lock()  # services reach the memory from another thread
         self._worker = NewestOnlyWorker(self._process_or_report)
 
@@ -50,7 +51,7 @@ class Ranging:
                     self.obstacles = obstacles
             if self.obstacles is not None:
                 with self.health.recording_failure():
-                    self._outputs.publish_obstacles(self.obstacles, *self._headers)
+                    self._outputs.publish_obstacles(self.obstacles, *self._headers, self._held_back)
 
     def close(self) -> None:
         self._worker.stop()
@@ -86,7 +87,8 @@ class Ranging:
         with self._lock:
             missing += self._apply_settings(gathered.floor_height)
             detection = self._pipeline.locate(unranged, readings)
-            self._pass_on(detection, readings, frame.message.header, without=[POINTS] if is_silent else [])
+            self._held_back = [POINTS] if is_silent else []
+            self._pass_on(detection, readings, frame.message.header)
         if gathered.depth_message is not None and not is_silent:
             self._outputs.publish_depth(detection, gathered.depth_message)
         if is_silent:
@@ -107,7 +109,7 @@ class Ranging:
         self._pipeline.settings = replace(vehicle.settings, pass_through=tuple(zones))
         return []
 
-    def _pass_on(self, detection: Detection, readings: Readings, header: Header, without: list[str]) -> None:
+    def _pass_on(self, detection: Detection, readings: Readings, header: Header) -> None:
         if (obstacles := detection.obstacles) is None:
             return
         if self._freezing.is_doubtful:
@@ -119,6 +121,6 @@ class Ranging:
             self.obstacles, self._headers = obstacles, (in_body, in_odometry)
             if not detection.blind:
                 self.last_seen = readings.stamp
-        self._outputs.publish_obstacles(obstacles, in_body, in_odometry, without)
+        self._outputs.publish_obstacles(obstacles, in_body, in_odometry, self._held_back)
         self.health.record_latency(age(self._node, header))
         self.health.panes = len(obstacles.panes())

@@ -1,6 +1,7 @@
 """The real node, whose runtime fails as the first pixel of a frame tells it to."""
 
 import os
+import resource
 import signal
 import sys
 import time
@@ -45,6 +46,8 @@ if __name__ == "__main__":
         main.run = lambda stop: exec("signal.raise_signal(signal.SIGINT)" if moment == "in exec" else "") or 0
         last_to_go = SignalAtExit() if moment == "at exit" else None
     else:
+        if os.environ.get("FAULTY_NODE_DISK_IS_FULL"):  # no file can grow, in any folder
+            resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
         break_runtime()
         from glass_perception.ros import stream
 

@@ -12,6 +12,8 @@ pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from faulty_node import FAULTS, HANG_FILE, MARK
+from geometry_msgs.msg import Point, Pose, PoseStamped
+from nav_msgs.srv import GetPlan
 from node_process import PATIENCE, node_process
 from rclpy.time import Time
 from ros_probe import Probe
@@ -180,6 +182,9 @@ def test_blind_camera_frees_nothing_and_halts_nav2(robot, probe, cleanup, fault)
     assert status.level == DiagnosticStatus.WARN
     began = time.time()
     assert_nothing_is_free(robot)
+    elsewhere = PoseStamped(pose=Pose(position=Point(x=1.0, y=1.0)))
+    assert probe.call(GetPlan, "clear_region", goal=elsewhere).plan.poses  # as a stuck robot's recovery may
+    assert_nothing_is_free(robot)
     assert not published_since(robot, began, ["glass/points", "glass/depth"])
 
     cleanup.callback(probe.set, "stop_when_blind", True)
@@ -297,6 +302,29 @@ def test_bad_models_no_network_no_cache_and_no_tf_are_named_and_survived(robot, 
     assert "cannot be written" in status.message
     robot.next("glass/mask")
     assert set(published_since(robot, began)) <= {"glass/mask", "glass/depth"}
+
+
+def test_full_disk_and_a_detector_that_hangs_keep_the_node_from_neither_start_nor_stop(
+    ros, toy_node, tmp_path, cleanup, monkeypatch
+):
+    monkeypatch.delenv("TORCHINDUCTOR_CACHE_DIR", raising=False)  # torch has set it in this process
+    (tmp_path / "hang").touch()
+    environment = FINDS_FAULTY_NODE | {
+        "FAULTY_NODE_DISK_IS_FULL": "1",
+        "GLASS_CACHE": str(tmp_path / "cache"),
+        HANG_FILE: str(tmp_path / "hang"),
+    }
+    options = toy_node | {"environment": environment, "camera_mount": MOUNT}
+    node = cleanup.enter_context(node_process("/full", remaps=REMAPS, module="faulty_node", **options))
+    probe = cleanup.enter_context(Probe("/full"))
+    probe.wait_until_active()
+    robot = Robot(probe, listen=TOPICS)
+    sees_again(robot)
+    robot.status("cannot be written")
+    spoil(robot, "image", marked("hang"))
+    robot.status("at one frame")
+    node.terminate()
+    assert node.wait(30) == 0
 
 
 @pytest.mark.parametrize("moment", ["in exec", "at exit"])

@@ -31,6 +31,7 @@ setup(
     install_requires=[
         "huggingface_hub",
         "numpy>=1.21",
+        "onnx",
         "openvino",
         "pillow>=9.1",
         "pyyaml",
@@ -40,7 +41,7 @@ setup(
         "tqdm",
     ],
     extras_require={
-        "benchmark": ["onnx", "onnxruntime", "segmentation_models_pytorch"],
+        "benchmark": ["onnxruntime", "segmentation_models_pytorch"],
         "evaluation": ["matplotlib>=3.7", "scikit-image", "scikit-learn"],  # see docs/evaluation.md
         "simulation": ["mitsuba>=3.7,<4", "numba>=0.59"],
         "test": ["pytest"],  # without it, `colcon test` runs no test and reports success

@@ -46,7 +46,7 @@ def test_it_measures_every_contender_or_says_why_not_even_offline(tmp_path, own_
     report = json.loads(printed.out)
     rows = report["timings"]
     ours, expected = {"default", "paper"}, {"GDNet", "GDNet OpenVINO"}
-    if all(map(find_spec, ["onnx", "onnxruntime", "segmentation_models_pytorch"])):
+    if all(map(find_spec, ["onnxruntime", "segmentation_models_pytorch"])):
         expected |= {"GDNet ONNX Runtime", "U-Net", "U-Net OpenVINO", "U-Net ONNX Runtime"}
     assert rows.keys() >= ours | expected
     assert "GDNet autocast is left out: this CPU has no bf16" in printed.err

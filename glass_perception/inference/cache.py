@@ -59,10 +59,13 @@ def write_cached(path: Path, packed: bytes) -> list[str]:
 
 
 def _prune(folder: Path, suffix: str, room: int) -> None:
-    """Keep the runtimes that were used last, as far as they fit. Each upgrade and each model adds one."""
+    """Keep the runtimes that were used last, as far as they fit. Each upgrade and each model adds one.
+
+    The very last always stays, or two large models would be built in turn for ever.
+    """
     with suppress(OSError):  # a read-only folder, or another process is at it
         ours = folder.glob(f"{'[0-9a-f]' * _KEY_LENGTH}{suffix}")
-        for path in sorted(ours, key=lambda path: -path.stat().st_mtime):
+        for rank, path in enumerate(sorted(ours, key=lambda path: -path.stat().st_mtime)):
             room -= path.stat().st_size
-            if room < 0:
+            if room < 0 and rank:
                 path.unlink()

@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional
 from toys import TOY_NETWORK
 
-from glass_perception.inference.cpu import PRECISION
+from glass_perception.inference.cpu import compile_graph
 from glass_perception.inference.cpu_layers import SplitAttention, simplify_resizing, use_cpu_layers
 from glass_perception.inference.devices import cpu_flags
 from glass_perception.inference.int8 import quantised
@@ -34,7 +34,7 @@ def convert(module, example):
 
 
 def outputs(graph, batches):
-    compiled = openvino.Core().compile_model(graph, "CPU", {PRECISION: "f32"})
+    compiled = compile_graph(graph, "f32")
     return [compiled(batch.numpy())[0] for batch in batches]
 
 

@@ -12,7 +12,7 @@ from toys import toy_photo
 
 from glass_perception import GlassDetector, GlassError
 from glass_perception.assets import SAMPLE_PHOTO
-from glass_perception.inference.cache import CACHE_BYTES
+from glass_perception.inference.cache import CACHE_BYTES, write_cached
 from glass_perception.inference.devices import choose_device, cpu_flags
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.inference.resizing import to_network_size
@@ -112,6 +112,13 @@ signal.raise_signal(signal.SIGTERM)
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120) == "handled\n"
 
 
+def test_built_and_cached_runtimes_keep_to_their_threads(toy_model, own_cache):
+    for threads in (1, 0, 1):
+        compiled = GlassDetector(toy_model, "cpu", threads)._runtime.compiled
+        assert not compiled.get_property("ENABLE_CPU_PINNING")
+        assert not threads or compiled.get_property("INFERENCE_NUM_THREADS") == threads
+
+
 def test_a_damaged_cache_is_rebuilt(toy_model, own_cache):
     rgb, _ = toy_photo(200)
     expected = GlassDetector(toy_model, "cpu")(rgb)
@@ -134,6 +141,14 @@ def test_a_full_cache_loses_the_runtimes_that_were_used_longest_ago(toy_model, o
     os.utime(built, (0, 0))
     GlassDetector(toy_model, "cpu")
     assert built.stat().st_mtime > len(names)
+
+
+def test_two_models_that_each_fill_the_cache_both_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr("glass_perception.inference.cache.CACHE_BYTES", 4)
+    for used, digit in enumerate("abc"):
+        write_cached(path := tmp_path / f"{digit * 32}.openvino", b"large")
+        os.utime(path, (used, used))
+    assert sorted(path.name[0] for path in tmp_path.iterdir()) == ["b", "c"]
 
 
 def test_a_cache_that_cannot_be_written_is_only_a_warning(toy_model, own_cache):

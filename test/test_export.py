@@ -1,30 +1,29 @@
 """`glass export`, and all of the way to TensorRT that needs no GPU."""
 
+from importlib.util import find_spec
+
 import numpy as np
+import onnx
 import pytest
 import torch
 from toys import TOY_NETWORK, toy_photo, toy_sized
 
 from glass_perception import GlassDetector, GlassError
+from glass_perception.benchmark.contenders import onnxruntime_provider
 from glass_perception.cli.main import main
+from glass_perception.inference import export
 from glass_perception.inference.cache import cache_file, pack, read_cached, write_cached
-from glass_perception.inference.cpu import PRECISION, CpuRuntime
+from glass_perception.inference.cpu import CpuRuntime, compile_graph
 from glass_perception.inference.devices import choose_device
 from glass_perception.inference.eager import EagerRuntime
-from glass_perception.inference.quiet_openvino import openvino
+from glass_perception.inference.onnx_graph import to_onnx
+from glass_perception.inference.onnx_half import to_half
 from glass_perception.inference.resizing import to_image_size, to_network_size
 from glass_perception.inference.runtime import agreement
 from glass_perception.networks.architectures import create_network
 from glass_perception.networks.folding import fold_for_inference
 from glass_perception.networks.model_file import load_model
 from glass_perception.training.recipe import read_recipe
-
-onnx = pytest.importorskip("onnx")
-onnxruntime = pytest.importorskip("onnxruntime")
-
-from glass_perception.inference import export  # noqa: E402
-from glass_perception.inference.onnx_graph import to_onnx  # noqa: E402
-from glass_perception.inference.onnx_half import to_half  # noqa: E402
 
 # Each has an importer in onnx-tensorrt 8.6 and 10.1. Look there before adding one.
 TENSORRT_READS = """
@@ -35,9 +34,14 @@ Sigmoid Slice Softmax Split Sqrt Squeeze Sub Transpose Unsqueeze Where
 
 
 def in_onnx_runtime(graph, rgb):
+    if not find_spec("onnxruntime"):
+        pytest.skip("needs onnxruntime, which `make extras` installs")
+    provider = onnxruntime_provider("cpu")  # switches its telemetry off
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(graph.SerializeToString(), options, [provider])
     _, height, width, _ = session.get_inputs()[0].shape
     [probability] = session.run(["probability"], {"image": to_network_size(rgb, (height, width))[None]})
     assert (probability.shape, probability.dtype) == ((1, 1, height, width), np.float32)
@@ -57,7 +61,7 @@ def test_the_file_alone_gives_the_models_result(toy_model, tmp_path):
         assert main(["export", "--model", str(toy_model), "--out", str(out)]) == 0
     assert list(tmp_path.iterdir()) == [out]
     graph, exact = onnx.load(out), EagerRuntime(load_model(toy_model))(rgb)
-    in_openvino = CpuRuntime(openvino.Core().compile_model(out, "CPU", {PRECISION: "f32"}), "")
+    in_openvino = CpuRuntime(compile_graph(out, "f32"), "")
     assert np.ptp(exact) > 0.5
     assert np.allclose(in_onnx_runtime(graph, rgb), exact, atol=1e-3)
     assert np.allclose(in_openvino(rgb), exact, atol=1e-3)

@@ -78,10 +78,9 @@ class Torch(Contender):
 
 class OpenVino(Contender):
     def open(self) -> Opened:
-        from glass_perception.inference.cpu import PRECISION, CpuRuntime
-        from glass_perception.inference.quiet_openvino import openvino
+        from glass_perception.inference.cpu import PRECISION, CpuRuntime, shared_core
 
-        compiled = openvino.Core().compile_model(self.file, "CPU", {"INFERENCE_NUM_THREADS": self.threads})
+        compiled = shared_core().compile_model(self.file, "CPU", {"INFERENCE_NUM_THREADS": self.threads})
         precision = compiled.get_property(PRECISION).get_type_name()
         runtime = CpuRuntime(compiled, f"openvino {re.sub('^f', 'fp', precision)}")
         return Opened(runtime, runtime.name)

@@ -38,28 +38,34 @@ class CpuRuntime:
 def open_cpu_runtime(model: Path, threads: int) -> tuple[Runtime, list[str]]:
     """The fastest runtime that agrees with fp32, and warnings for the user."""
     read_header(model)  # names a foreign file before anything slow is done
-    core = _core(threads)
-    machine = [openvino.__version__, core.get_property("CPU", "FULL_DEVICE_NAME"), *sorted(cpu_flags())]
+    processor = shared_core().get_property("CPU", "FULL_DEVICE_NAME")
+    machine = [openvino.__version__, processor, *sorted(cpu_flags())]
     cached = cache_file(model, machine, ".openvino")
     with suppress(OSError, ValueError):  # not built yet, or damaged
-        return _load(*read_cached(cached), core)
+        return _load(*read_cached(cached), threads)
 
     # Building needs torch and over a gigabyte, which must not stay in a program that has no use for them.
     if "glass_perception.networks.network" in sys.modules:
         built = _build(model, threads)
     else:
         built = call_in_child(f"building the runtime of {model}", _build_alone, model, threads)
-    runtime, warnings = _load(*unpack(io.BytesIO(built)), core)
+    runtime, warnings = _load(*unpack(io.BytesIO(built)), threads)
     return runtime, warnings + write_cached(cached, built)
 
 
 @cache
-def _core(threads: int) -> Any:
-    """Never freed. Each core sets a signal stack, and two that end out of order leave a freed one in use."""
-    core = openvino.Core()
+def shared_core() -> Any:
+    """The only one. Each core sets a signal stack, and two that end out of order leave a freed one in use."""
+    return openvino.Core()
+
+
+def compile_graph(graph: Any, precision: str, threads: int = 0) -> Any:
+    return shared_core().compile_model(graph, "CPU", _settings(precision, threads))
+
+
+def _settings(precision: str, threads: int) -> dict[str, Any]:
     # Pinned threads would fight the robot's other nodes for the same cores.
-    core.set_property("CPU", {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False})
-    return core
+    return {PRECISION: precision, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
 
 
 def _build_alone(model: Path, threads: int) -> bytes:
@@ -73,16 +79,17 @@ def _build(model: Path, threads: int) -> bytes:
     """The content of the cache's file."""
     from glass_perception.inference.cpu_build import build_cpu_runtime
 
-    runtime, warnings = build_cpu_runtime(model, _core(threads))
+    runtime, warnings = build_cpu_runtime(model, threads)
     blob = io.BytesIO()
     runtime.compiled.export_model(blob)
     precision = runtime.compiled.get_property(PRECISION).get_type_name()
     return pack([runtime.name, precision, warnings], blob.getbuffer())
 
 
-def _load(notes: list[Any], blob: bytes, core: Any) -> tuple[CpuRuntime, list[str]]:
+def _load(notes: list[Any], blob: bytes, threads: int) -> tuple[CpuRuntime, list[str]]:
     name, precision, warnings = notes
     # An exported model does not remember its precision, and would run in the lowest.
-    runtime = CpuRuntime(core.import_model(io.BytesIO(blob), "CPU", {PRECISION: precision}), name)
+    compiled = shared_core().import_model(io.BytesIO(blob), "CPU", _settings(precision, threads))
+    runtime = CpuRuntime(compiled, name)
     runtime(np.zeros((1, 1, 3), np.uint8))  # two threads that both make a process's first call can deadlock
     return runtime, warnings

@@ -12,7 +12,7 @@ import numpy as np
 from glass_perception.arrays import Rgb
 from glass_perception.assets import SAMPLE_PHOTO
 from glass_perception.errors import GlassError, first_line
-from glass_perception.inference.cpu import PRECISION, CpuRuntime
+from glass_perception.inference.cpu import PRECISION, CpuRuntime, compile_graph, shared_core
 from glass_perception.inference.cpu_layers import simplify_resizing, use_cpu_layers
 from glass_perception.inference.devices import cpu_flags
 from glass_perception.inference.eager import EagerRuntime
@@ -28,13 +28,13 @@ from glass_perception.networks.network import Network
 from glass_perception.sensors.photos import read_photo
 
 
-def build_cpu_runtime(model: Path, core: Any) -> tuple[CpuRuntime, list[str]]:
+def build_cpu_runtime(model: Path, threads: int) -> tuple[CpuRuntime, list[str]]:
     network = fold_for_inference(load_model(model))
     reasons: list[str] = []
-    for label, make_graph, precision in _fastest_first(network, core):
+    for label, make_graph, precision in _fastest_first(network):
         name = f"openvino {label}"
         try:
-            runtime = CpuRuntime(core.compile_model(make_graph(), "CPU", {PRECISION: precision}), name)
+            runtime = CpuRuntime(compile_graph(make_graph(), precision, threads), name)
             reason = refusal(runtime, EagerRuntime(network))
         except RuntimeError as error:
             reason = f"{name} is not used, as it fails on this CPU: {first_line(error)}"
@@ -44,24 +44,24 @@ def build_cpu_runtime(model: Path, core: Any) -> tuple[CpuRuntime, list[str]]:
     raise GlassError(f"{model} gives no trustworthy result on this CPU: {reasons[-1]}")
 
 
-def _fastest_first(network: Network, core: Any) -> Iterator[tuple[str, Callable[[], Any], str]]:
+def _fastest_first(network: Network) -> Iterator[tuple[str, Callable[[], Any], str]]:
     """Each candidate's name, what makes its graph, and the precision of its floating-point layers."""
     graph = to_openvino(use_cpu_layers(copy.deepcopy(network)))
     simplify_resizing(graph)
     # bf16 on recent x86, f16 on recent ARM, and otherwise f32.
-    native = core.get_property("CPU", PRECISION).get_type_name()
+    native = shared_core().get_property("CPU", PRECISION).get_type_name()
     if platform.machine() == "x86_64":
-        yield "int8", lambda: _quantised(graph, core), native
+        yield "int8", lambda: _quantised(graph), native
     for precision in dict.fromkeys([native, "f32"]):
         yield {"f16": "fp16", "f32": "fp32"}.get(precision, precision), lambda: graph, precision
 
 
-def _quantised(graph: Any, core: Any) -> Any:
+def _quantised(graph: Any) -> Any:
     size = graph.input().shape[1], graph.input().shape[2]
 
     def run(probes: Any) -> list[Values]:
         # Other thread counts would add in other orders, and so give other levels and other scores.
-        compiled = core.compile_model(probes, "CPU", {PRECISION: "f32", "INFERENCE_NUM_THREADS": 1})
+        compiled = compile_graph(probes, "f32", threads=1)
         return [compiled(to_network_size(rgb, size)[np.newaxis])[0] for rgb in _calibration_pictures()]
 
     return quantised(graph, run, has_vnni=bool(cpu_flags() & {"avx512_vnni", "avx_vnni"}))

@@ -8,10 +8,9 @@ from google.protobuf.message import DecodeError
 from glass_perception.assets import SAMPLE_PHOTO
 from glass_perception.errors import GlassError
 from glass_perception.files import replacing
-from glass_perception.inference.cpu import PRECISION, CpuRuntime
+from glass_perception.inference.cpu import CpuRuntime, compile_graph
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.inference.onnx_graph import PRODUCER, to_onnx
-from glass_perception.inference.quiet_openvino import openvino
 from glass_perception.inference.runtime import agreement
 from glass_perception.networks.folding import fold_for_inference
 from glass_perception.networks.model_file import load_model
@@ -27,7 +26,7 @@ def export_model(model: Path, out: Path) -> float:
         network, rgb = load_model(model), read_photo(SAMPLE_PHOTO)
         exact = EagerRuntime(network)(rgb)
         scratch.write_bytes(to_onnx(fold_for_inference(network)).SerializeToString())
-        written = CpuRuntime(openvino.Core().compile_model(scratch, "CPU", {PRECISION: "f32"}), out.name)
+        written = CpuRuntime(compile_graph(scratch, "f32"), out.name)
         measured = agreement(written(rgb), exact)
         if measured < LEAST_AGREEMENT:
             raise GlassError(f"{out} is not written: it would agree only {measured:.1%} with {model}")

@@ -14,6 +14,8 @@ from glass_perception.inference.child_process import call_in_child
 
 # No __main__ guard, as in a user's script.
 SCRIPT = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 from glass_perception.inference.child_process import call_in_child
 try:
     call_in_child("a nap", exec, "import os, time; print(os.getpid(), flush=True); time.sleep(200)")

@@ -1,4 +1,4 @@
-# The shipped `default`: the result of `distilled` learns on, with `glass render`'s pictures in renders/.
+# The second stage of the shipped `default`: a trained model learns on, with `glass render`'s pictures in renders/.
 base: distilled
 start_from: default
 mixed_in: {renders: 0.4}

@@ -16,7 +16,7 @@ from glass_perception.sensors.photos import write_png
 from glass_perception.training.loop import train
 from glass_perception.training.recipe import Augmentation, read_recipe
 from glass_perception.training.samples import Samples
-from glass_perception.training.teacher import HEAD_START, teacher_loss
+from glass_perception.training.teacher import BACK_AFTER, BACK_BEFORE, teacher_loss
 
 
 def test_a_run_starts_from_a_model_and_resumes_without_it(toy_model, toy_data, tmp_path):
@@ -40,13 +40,13 @@ def test_the_rendered_recipe_fits_the_model_that_it_starts_from():
     assert read_header(find_model(recipe.start_from)).network == recipe.network
 
 
-def test_a_run_with_a_teacher_begins_towards_it_and_keeps_its_norms(toy_model, toy_data, tmp_path):
+def test_a_run_with_a_teacher_begins_and_ends_towards_it_and_keeps_its_norms(toy_model, toy_data, tmp_path):
     student = load_model(toy_model)
     student.heads[-1].bias.data += 4
     save_model(student, start := tmp_path / "start.safetensors")
     recipe = replace(TOY_RECIPE, start_from=str(start), teacher=str(toy_model), epochs=1, calibrate=False)
     trained = load_model(train(replace(recipe, learning_rate=0), toy_data, tmp_path / "run", "cpu"))
-    student.heads[-1].bias.data -= 4 * HEAD_START
+    student.heads[-1].bias.data -= 4 - 4 * (1 - BACK_BEFORE) * (1 - BACK_AFTER)
     torch.testing.assert_close(trained.state_dict(), student.state_dict())
 
 

@@ -8,3 +8,4 @@ learning_rate: 0.00015
 backbone_rate_factor: 0.1
 warmup_steps: 30
 seed: 1
+calibrate: false  # both models already are

@@ -23,7 +23,7 @@ from glass_perception.training.learner import Learner
 from glass_perception.training.recipe import Recipe
 from glass_perception.training.samples import Samples
 from glass_perception.training.scores import tally_detector
-from glass_perception.training.teacher import move_towards
+from glass_perception.training.teacher import BACK_AFTER, BACK_BEFORE, move_towards
 from glass_perception.training.team import join_team
 
 CHECKPOINT, MODEL = "checkpoint.safetensors", "model.safetensors"
@@ -52,7 +52,7 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
         if start:
             learner.network.load_state_dict(load_model(start).state_dict())
             if teacher:
-                move_towards(learner.network, load_model(teacher))
+                move_towards(learner.network, load_model(teacher), BACK_BEFORE)
         done = load_checkpoint(checkpoint, learner.network, learner.optimiser, run) if resuming else 0
         if not team.agrees(f"{run} {done}"):
             raise GlassError(
@@ -64,6 +64,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
 
         if team.leads:
             network = learner.network.eval()
+            if teacher:
+                move_towards(network, load_model(teacher), BACK_AFTER)
             if validation := samples.photos.validation:
                 calibrate(network, tally_detector(EagerRuntime(network), validation, recipe.soft_masks))
             save_model(network, model, published, compact=recipe.compact_file)

@@ -15,7 +15,7 @@ from glass_perception.sensors.masks import GLASS, UNSURE
 
 WEIGHT = 0.2
 MOST_WRONG = 0.05  # of a picture; beyond it the teacher has nothing to teach there
-HEAD_START = 0.25  # how far the weights begin towards the teacher's
+BACK_BEFORE, BACK_AFTER = 0.25, 0.35  # how far the weights move towards the teacher's, around a run
 
 
 def load_teacher(model: str, network: Network) -> Network:
@@ -23,11 +23,11 @@ def load_teacher(model: str, network: Network) -> Network:
     return teacher.to(network.pixel_mean.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def move_towards(network: Network, teacher: Network) -> None:
+def move_towards(network: Network, teacher: Network, share: float) -> None:
     theirs = teacher.state_dict()
     for name, tensor in network.state_dict().items():
         if tensor.is_floating_point():
-            tensor.lerp_(theirs[name].to(tensor.device), HEAD_START)
+            tensor.lerp_(theirs[name].to(tensor.device), share)
 
 
 def fix_norms(network: Network) -> None:

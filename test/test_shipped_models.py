@@ -43,8 +43,8 @@ def test_default_reaches_its_scores_on_real_photos(shared, capsys):
     assert main(["evaluate", "--data", str(shared / "photos/test"), "--json"]) == 0
     scores = json.loads(capsys.readouterr().out)
     assert (scores["with_glass"], scores["without_glass"]) == (79, 165)
-    assert scores["iou"] >= 65
-    assert scores["false_area"] < 2
+    assert scores["iou"] >= 74
+    assert scores["false_area"] < 0.5
 
 
 def test_a_fetched_file_runs_on_a_machine_that_was_never_online(tmp_path):

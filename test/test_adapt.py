@@ -11,7 +11,7 @@ from glass_perception.cli.adapt import compare
 from glass_perception.cli.main import main
 from glass_perception.cli.pick import _evenly_spaced
 from glass_perception.inference.eager import EagerRuntime
-from glass_perception.networks.model_file import load_model, save_model
+from glass_perception.networks.model_file import load_model
 from glass_perception.networks.model_header import find_model
 from glass_perception.sensors.photos import read_photo, write_png
 from glass_perception.training import adaptation
@@ -53,17 +53,13 @@ def glass(toy_model, tmp_path_factory):
 
 def test_the_adapted_file_runs_and_is_better_at_the_site(glass, toy_model, site, capsys, monkeypatch):
     monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 40)
-    # The toy decides by its stride-4 branch, which never adapts, so the tokens are given a say.
-    network, start, out = load_model(toy_model), site / "start.safetensors", site / "site.safetensors"
-    network.upsample_high.weight.data *= 10
-    save_model(network, start)
-    assert glass("--model", start, "--data", site, "--out", out) == 0
-    names, _, scores, *_ = capsys.readouterr().out.splitlines()
-    before, after = map(float, scores.split()[-2:])
-    old, new = EagerRuntime(network), GlassDetector(out, device="cpu")
-    held = [site_photo(seed) for seed in range(200, 212) if f"{seed}.png" in names]
-    assert before == pytest.approx(mean_iou(old, held), abs=0.5)
-    assert after != before  # of so few frames, it may be either way
+    out = site / "site.safetensors"
+    assert glass("--data", site, "--out", out) == 0
+    printed = capsys.readouterr()
+    before, after = map(float, printed.out.splitlines()[2].split()[-2:])
+    assert after > before
+    assert "worse" not in printed.err
+    old, new = EagerRuntime(load_model(toy_model)), GlassDetector(out, device="cpu")
     unseen = [site_photo(seed) for seed in range(300, 312)]
     assert mean_iou(new, unseen) > mean_iou(old, unseen) + 3
 

@@ -34,9 +34,10 @@ def test_a_model_computes_what_it_did(version):
     assert probability[9, ::4].tolist() == pytest.approx(expected["probability"], abs=1e-5)
 
 
-@pytest.mark.parametrize(("version", "name"), [(1, "sgd"), (1, "adamw"), (2, "mixed")])
+@pytest.mark.parametrize(("version", "name"), [(1, "sgd"), (1, "adamw"), (2, "mixed"), (3, "taught")])
 def test_a_checkpoint_opens_whole_and_its_run_ends_as_it_did(version, name, tmp_path, monkeypatch):
     monkeypatch.setattr(gradients, "has_bf16", lambda _: False)  # they were all written in fp32
+    monkeypatch.chdir(PHOTOS.parent)  # where a recipe's models are
     files, expected = files_and_expected(version)
     recipe, old = read_recipe(files / f"{name}.yaml"), files / f"{name}_checkpoint.safetensors"
     learner, run = Learner(recipe, 3, ALONE, pretrained=False), Run(recipe, PhotoSet(PHOTOS, recipe).sha256)

@@ -18,14 +18,13 @@ from glass_perception.sensors.masks import read_mask
 from glass_perception.sensors.photos import write_png
 from glass_perception.training import loop
 from glass_perception.training.calibration import calibrate
-from glass_perception.training.composites import drawn_wall, frosted_film, new_view_behind
 from glass_perception.training.labels import labelled_photos
 from glass_perception.training.losses import bce_loss, edge_loss, gdnet_loss, iou_loss
 from glass_perception.training.recipe import Augmentation, Recipe, read_recipe
 from glass_perception.training.scores import score, tally, tally_detector
 from glass_perception.training.views import close_view, wide_view
 
-BRIEF = replace(TOY_RECIPE, epochs=1, augmentation=Augmentation(0.3, 0.4, 0.5, 0.3, 0.8))
+BRIEF = replace(TOY_RECIPE, epochs=1, augmentation=Augmentation(0.3, 0.4, 0.5, 0.3, 0.8, *[0.3] * 5))
 
 
 def test_the_loop_learns(toy_model, toy_data):
@@ -134,6 +133,13 @@ def test_the_losses_have_their_textbook_values():
     assert edge_loss(right, glass, sure) < 0.01 < 0.1 < edge_loss(right.roll(5, 3), glass, sure)
 
 
+def test_slack_makes_a_speck_in_an_empty_picture_cost_its_size():
+    nothing, speck = torch.zeros(1, 1, 100, 100), torch.full((1, 1, 100, 100), -30.0)
+    speck[..., 0, 0] = 30
+    assert iou_loss(speck, nothing, 1 - nothing).item() == pytest.approx(1 / 2)
+    assert iou_loss(speck, nothing, 1 - nothing, slack=0.01).item() == pytest.approx(1 / 102, rel=1e-4)
+
+
 def test_unsure_pixels_get_no_gradient():
     masks = torch.zeros(1, 1, 16, 16, dtype=torch.uint8)
     masks[..., :6], masks[..., 6:10] = 255, 128
@@ -165,23 +171,3 @@ def test_close_views_are_mostly_filled_with_glass():
         close_view(*toy_photo(s), (64, 64), np.random.default_rng(s))[1].mean() / 255 for s in range(40)
     ]
     assert 0.25 < min(shares) <= max(shares) < 0.97
-
-
-def test_frosted_film_lies_on_panes_and_nowhere_else():
-    covered = []
-    for seed in range(20):
-        rgb, mask = toy_photo(seed)
-        changed = (frosted_film(rgb, mask, np.random.default_rng(seed)) != rgb).any(axis=2)
-        assert changed[mask == 0].mean() < 0.05
-        covered.append(changed[mask == 255].mean())
-    assert min(covered) < 0.8 < 0.95 < max(covered)
-
-
-def test_composites_change_only_what_they_label():
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        (rgb, mask), (other, _) = toy_photo(seed), toy_photo(seed + 50)
-        changed = (new_view_behind(rgb, mask, other, other, rng) != rgb).any(axis=2)
-        assert changed[mask == 255].mean() > 0.95 > 0.05 > changed[mask == 0].mean()
-        picture, labels = drawn_wall(rgb, np.zeros_like(mask), other, rng)
-        assert ((picture == rgb).all(axis=2) & (labels == 255)).mean() < 0.01

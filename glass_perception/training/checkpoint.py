@@ -16,7 +16,7 @@ from glass_perception.networks.network import Network
 from glass_perception.settings import read_settings
 from glass_perception.training.recipe import Recipe
 
-FORMAT_VERSION = 3  # 1 and 2 lack some of the recipe's keys, and their defaults carry their runs on
+FORMAT_VERSION = 4  # earlier ones lack some of the recipe's keys, and their defaults carry their runs on
 METADATA_KEY = "glass_perception_checkpoint"
 
 

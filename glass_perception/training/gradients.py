@@ -23,7 +23,7 @@ def has_bf16(device: torch.device) -> bool:
 def recipe_loss(recipe: Recipe, logits: Logits, masks: Tensor) -> Tensor:
     if recipe.network.architecture == "gbrnet":
         return gbrnet_loss(logits, masks[:, None])
-    return gdnet_loss(logits, masks[:, None], recipe.boundary_weights)
+    return gdnet_loss(logits, masks[:, None], recipe.boundary_weights, recipe.iou_slack)
 
 
 class Gradients:

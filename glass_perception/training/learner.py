@@ -33,7 +33,7 @@ class Learner:
         self.optimiser = create_optimiser(network, recipe)
         network.train()
         network.body.train(recipe.backbone_rate_factor > 0)
-        if recipe.teacher:
+        if recipe.fixed_norms or recipe.teacher:
             fix_norms(network)
         graphed = on_gpu and team.size == 1
         self.gradients = GraphedGradients(network, recipe) if graphed else Gradients(network, recipe, team)

@@ -10,13 +10,15 @@ from glass_perception.sensors.masks import GLASS, UNSURE
 _EDGE_FLOOR = 1e-3  # bounds the gradient where the prediction is flat
 
 
-def gdnet_loss(logits: Logits, masks: Tensor, boundary_weights: tuple[float, float]) -> Tensor:
+def gdnet_loss(
+    logits: Logits, masks: Tensor, boundary_weights: tuple[float, float], iou_slack: float = 0.0
+) -> Tensor:
     """`masks` is N×1×H×W, with the values of `labels`."""
     glass, sure = _glass_and_sure(masks)
     sure_around = 1 - _dilate(1 - sure)
     high, low, final = (level.float() for level in logits.masks)
     loss = sum(bce_loss(level, glass, sure) for level in (high, low, final))
-    loss += iou_loss(high, glass, sure) + iou_loss(final, glass, sure)
+    loss += iou_loss(high, glass, sure, iou_slack) + iou_loss(final, glass, sure, iou_slack)
     loss += edge_loss(low, glass, sure_around) + edge_loss(final, glass, sure_around)
     boundary = _dilate(glass) * _dilate(1 - glass)  # one pixel on each side of the outline
     for weight, predicted in zip(boundary_weights, logits.boundaries, strict=False):
@@ -33,11 +35,13 @@ def bce_loss(logits: Tensor, target: Tensor, sure: Tensor) -> Tensor:
     return _mean_over(functional.binary_cross_entropy_with_logits(logits, target, reduction="none"), sure)
 
 
-def iou_loss(logits: Tensor, glass: Tensor, sure: Tensor) -> Tensor:
+def iou_loss(logits: Tensor, glass: Tensor, sure: Tensor, slack: float = 0.0) -> Tensor:
+    """Without `slack`, one false pixel in a picture without glass costs as much as missing half a pane."""
+    granted = 1 + slack * glass[0].numel()
     predicted = torch.sigmoid(logits) * sure
     both = (predicted * glass).sum((1, 2, 3))
     either = (predicted + glass).sum((1, 2, 3)) - both
-    return (1 - (both + 1) / (either + 1)).mean()
+    return (1 - (both + granted) / (either + granted)).mean()
 
 
 def edge_loss(logits: Tensor, glass: Tensor, sure: Tensor) -> Tensor:

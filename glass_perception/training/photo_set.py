@@ -120,6 +120,6 @@ class PhotoSet:
         except GlassError as error:
             return str(error)
         has_glass = GLASS in mask
-        if not (chance.wide_view or chance.close_view or chance.drawn_wall or chance.new_view_behind):
+        if not chance.crops:
             rgb, mask = whole_view(rgb, mask, recipe.network.input_size)  # nothing will need the full size
         return _Checked((rgb, mask), has_glass, is_sideways(*pair), "".join(map(sha256_of, pair)))

@@ -22,10 +22,20 @@ class Augmentation:
     drawn_wall: float = 0.0  # a drawn glass wall, some bays open, stands before the scene
     camera_faults: float = 0.0  # exposure, colour, blur, noise, JPEG
     frosted_film: float = 0.0  # a milky band across the panes
+    drawn_railing: float = 0.0  # a drawn balustrade, of panes or of bars, stands before the scene
+    mosaic: float = 0.0  # four photos share the picture
+    veiled_panes: float = 0.0  # real panes are dark, blown out, frosted or in glare
+    lettering: float = 0.0  # words or dots, mostly on the panes
 
     def __post_init__(self) -> None:
         if max(*astuple(self), self.wide_view + self.close_view) > 1:
             raise GlassError("each augmentation, and wide_view plus close_view, is a chance of at most 1")
+
+    @property
+    def crops(self) -> bool:
+        """Whether any change takes a part of a photo."""
+        drawn = self.drawn_wall or self.drawn_railing
+        return bool(self.wide_view or self.close_view or drawn or self.new_view_behind or self.veiled_panes)
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,8 @@ class Recipe:
     mixed_in: dict[str, float] = field(default_factory=dict)  # folder: its share of all samples
     start_from: str = ""  # a model's name or file
     teacher: str = ""  # the model that `start_from` once started from; its right answers are kept
+    fixed_norms: bool = False  # the batch norms keep their statistics, as they do with a teacher
+    iou_slack: float = 0.0  # the share of a picture that the IoU loss counts as found in any case
 
     def __post_init__(self) -> None:
         if self.optimiser not in ("sgd", "adamw"):

@@ -1,6 +1,7 @@
 """The stream of training pictures. Sample n depends on the seed and n alone, so a run resumes exactly."""
 
 import os
+from itertools import product
 from pathlib import Path
 from typing import cast
 
@@ -13,12 +14,13 @@ from glass_perception.arrays import Grey, Indices, Rgb
 from glass_perception.errors import GlassError
 from glass_perception.sensors.masks import GLASS
 from glass_perception.training.camera_faults import add_camera_faults
-from glass_perception.training.composites import drawn_wall, frosted_film, new_view_behind
+from glass_perception.training.composites import frosted_film, lettering, new_view_behind, veiled_panes
+from glass_perception.training.drawn_glass import drawn_railing, drawn_wall
 from glass_perception.training.labels import Pair
 from glass_perception.training.photo_set import PhotoSet
 from glass_perception.training.recipe import Recipe
 from glass_perception.training.team import ALONE, Team
-from glass_perception.training.views import close_view, whole_view, wide_view
+from glass_perception.training.views import Size, close_view, whole_view, wide_view
 
 _MOST_WORKERS = 16
 
@@ -62,19 +64,40 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
         if pair := self._mixed_in(rng):
             # A crop could cut off the edge or the reflection by which alone a rendered pane shows.
             rgb, mask = whole_view(*self.photos.pictures(pair), size)
-        elif rng.random() < chance.drawn_wall:
-            rgb, mask = drawn_wall(*wide_view(rgb, mask, size, rng), self._other_scene(rng), rng)
         else:
-            rgb, mask = self._view(rgb, mask, rng)
-            if rng.random() < chance.new_view_behind and (mask == GLASS).mean() > 0.15:
-                rgb = new_view_behind(rgb, mask, self._other_scene(rng), self._other_scene(rng), rng)
-        # No draw without the chance, so that a run saved before this key existed resumes exactly.
-        if chance.frosted_film and rng.random() < chance.frosted_film:
+            rgb, mask = self._changed(rgb, mask, rng)
+        if _happens(chance.frosted_film, rng):
             rgb = frosted_film(rgb, mask, rng)
         if rng.random() < chance.camera_faults:
             rgb = add_camera_faults(rgb, rng)
         if rng.random() < 0.5:
             return cast(Rgb, cv2.flip(rgb, 1)), cast(Grey, cv2.flip(mask, 1))
+        return rgb, mask
+
+    def _changed(self, rgb: Rgb, mask: Grey, rng: Generator) -> tuple[Rgb, Grey]:
+        chance, size = self.recipe.augmentation, self.recipe.network.input_size
+        if rng.random() < chance.drawn_wall:
+            rgb, mask = drawn_wall(*wide_view(rgb, mask, size, rng), self._other_scene(rng, size), rng)
+        elif _happens(chance.drawn_railing, rng):
+            rgb, mask = drawn_railing(*wide_view(rgb, mask, size, rng), self._other_scene(rng, size), rng)
+        elif _happens(chance.mosaic, rng):
+            rgb, mask = self._mosaic(rgb, mask, rng)
+        else:
+            rgb, mask = self._view(rgb, mask, size, rng)
+        if _happens(chance.lettering, rng):
+            rgb = lettering(rgb, mask, rng)
+        return rgb, mask
+
+    def _mosaic(self, rgb: Rgb, mask: Grey, rng: Generator) -> tuple[Rgb, Grey]:
+        """Makes panes small and cuts them off, as a robot sees them from afar and at the picture's side."""
+        height, width = self.recipe.network.input_size
+        upper, left = (round(side * rng.uniform(0.35, 0.65)) for side in (height, width))
+        photos = [(rgb, mask), *(self._other_photo(rng) for _ in range(3))]
+        sizes = product((upper, height - upper), (left, width - left))
+        tiles = [self._view(*photo, size, rng) for photo, size in zip(photos, sizes, strict=True)]
+        rgb, mask = (
+            np.vstack([np.hstack(four[:2]), np.hstack(four[2:])]) for four in zip(*tiles, strict=True)
+        )
         return rgb, mask
 
     def _mixed_in(self, rng: Generator) -> Pair | None:
@@ -89,14 +112,27 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
             self._latest_order = epoch, default_rng([self.recipe.seed, epoch]).permutation(self._per_epoch)
         return self._latest_order[1]
 
-    def _view(self, rgb: Rgb, mask: Grey, rng: Generator) -> tuple[Rgb, Grey]:
-        chance, size, draw = self.recipe.augmentation, self.recipe.network.input_size, rng.random()
+    def _view(self, rgb: Rgb, mask: Grey, size: Size, rng: Generator) -> tuple[Rgb, Grey]:
+        chance, draw = self.recipe.augmentation, rng.random()
         if draw < chance.close_view:
-            return close_view(rgb, mask, size, rng)
-        if draw < chance.close_view + chance.wide_view:
-            return wide_view(rgb, mask, size, rng)
-        return whole_view(rgb, mask, size)
+            rgb, mask = close_view(rgb, mask, size, rng)
+        elif draw < chance.close_view + chance.wide_view:
+            rgb, mask = wide_view(rgb, mask, size, rng)
+        else:
+            rgb, mask = whole_view(rgb, mask, size)
+        if rng.random() < chance.new_view_behind and (mask == GLASS).mean() > 0.15:
+            rgb = new_view_behind(rgb, mask, self._other_scene(rng, size), self._other_scene(rng, size), rng)
+        elif _happens(chance.veiled_panes, rng):
+            rgb = veiled_panes(rgb, mask, self._other_scene(rng, size), rng)
+        return rgb, mask
 
-    def _other_scene(self, rng: Generator) -> Rgb:
-        rgb, mask = self.photos.read(int(rng.integers(self._per_epoch)))
-        return wide_view(rgb, mask, self.recipe.network.input_size, rng)[0]
+    def _other_photo(self, rng: Generator) -> tuple[Rgb, Grey]:
+        return self.photos.read(int(rng.integers(self._per_epoch)))
+
+    def _other_scene(self, rng: Generator, size: Size) -> Rgb:
+        return wide_view(*self._other_photo(rng), size, rng)[0]
+
+
+def _happens(chance: float, rng: Generator) -> bool:
+    """Draws nothing without a chance, so that a run saved before the key existed resumes exactly."""
+    return bool(chance) and rng.random() < chance

@@ -83,6 +83,13 @@ def test_a_mask_reads_the_same_however_it_was_saved(tmp_path, name, picture):
     assert np.array_equal(read_mask(tmp_path / name), MASK)
 
 
+def test_a_palette_mask_may_be_all_glass(tmp_path):
+    picture = Image.new("P", (8, 8), 1)
+    picture.putpalette([0, 0, 0, 128, 0, 0])
+    picture.save(tmp_path / "mask.png")
+    assert (read_mask(tmp_path / "mask.png") == 255).all()
+
+
 def with_corner(mask, value):
     mask = mask.copy()
     mask[-12:, -12:] = value

@@ -20,14 +20,15 @@ def read_mask(path: Path) -> Grey:
     rgb = read_photo(path)
     with Image.open(path) as picture:
         lossy = picture.format == "JPEG"
-        first_colour = (picture.getpalette() or [0])[:3] if picture.mode == "P" else [0]
+        palette = picture.getpalette() if picture.mode == "P" else None
         if "A" in picture.mode and np.ptp(np.asarray(picture.getchannel("A"))):
             raise GlassError(f"{path} is partly transparent: save the mask as white on black")
     channels = cv2.split(rgb)
     grey = reduce(np.maximum, channels).astype(np.uint8, copy=False)
     if (grey - reduce(np.minimum, channels) > _NOISE).any():
         colours = np.unique(rgb[grey > 0].astype(np.int32) @ [1 << 16, 1 << 8, 1])
-        if len(colours) > 1 or grey.all() or any(first_colour):
+        on_black = not any(palette[:3]) if palette else not grey.all()  # a palette names its background
+        if len(colours) > 1 or not on_black:
             raise GlassError(f"{path} is not one colour on black, so it is not clear what is glass")
         return np.where(grey > 0, GLASS, BACKGROUND).astype(np.uint8)
     values = set(np.flatnonzero(cv2.calcHist([grey], [0], None, [256], [0, 256])).tolist())

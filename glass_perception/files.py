@@ -2,9 +2,11 @@
 
 import fcntl
 import hashlib
+import math
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,6 +51,12 @@ def owning(folder: Path) -> Iterator[None]:
             raise GlassError(
                 f"another run is writing to {folder}: stop it, or choose another --out"
             ) from error
-        for leftover in folder.glob(f"{_SCRATCH}*"):
-            shutil.rmtree(leftover)
+        clear_leftovers(folder)
         yield
+
+
+def clear_leftovers(folder: Path, older_than: float = -math.inf) -> None:
+    """Of killed writers. Where others may be writing now, give an age in seconds."""
+    for leftover in folder.glob(f"{_SCRATCH}*"):
+        if time.time() - leftover.stat().st_mtime > older_than:
+            shutil.rmtree(leftover)

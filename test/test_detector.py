@@ -151,6 +151,14 @@ def test_two_models_that_each_fill_the_cache_both_stay(tmp_path, monkeypatch):
     assert sorted(path.name[0] for path in tmp_path.iterdir()) == ["b", "c"]
 
 
+def test_the_cache_drops_what_a_killed_writer_left_but_not_a_live_ones(tmp_path):
+    for name in (".partial-killed", ".partial-live"):
+        (tmp_path / name).mkdir()
+    os.utime(tmp_path / ".partial-killed", (0, 0))
+    write_cached(tmp_path / f"{'a' * 32}.openvino", b"runtime")
+    assert [path.name for path in tmp_path.glob(".*")] == [".partial-live"]
+
+
 def test_a_cache_that_cannot_be_written_is_only_a_warning(toy_model, own_cache):
     own_cache.write_text("a file, not a folder")
     assert "GLASS_CACHE" in GlassDetector(toy_model, "cpu").warnings[-1]

@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from glass_perception.files import replacing, sha256_of
+from glass_perception.files import clear_leftovers, replacing, sha256_of
 
 CACHE_BYTES = 10**9  # for each kind of runtime
 _KEY_LENGTH = 32
+_LONGEST_WRITE = 3600  # seconds
 
 
 def cache_folder() -> Path:
@@ -64,6 +65,7 @@ def _prune(folder: Path, suffix: str, room: int) -> None:
     The very last always stays, or two large models would be built in turn for ever.
     """
     with suppress(OSError):  # a read-only folder, or another process is at it
+        clear_leftovers(folder, older_than=_LONGEST_WRITE)
         ours = folder.glob(f"{'[0-9a-f]' * _KEY_LENGTH}{suffix}")
         for rank, path in enumerate(sorted(ours, key=lambda path: -path.stat().st_mtime)):
             room -= path.stat().st_size

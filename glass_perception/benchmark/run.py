@@ -16,7 +16,7 @@ from glass_perception.assets import SAMPLE_PHOTO
 from glass_perception.benchmark.lineup import BASELINE, Lineup
 from glass_perception.errors import GlassError
 from glass_perception.inference.child_process import call_in_child
-from glass_perception.inference.devices import choose_device
+from glass_perception.inference.devices import GPU_RUNTIMES, choose_device
 from glass_perception.inference.runtime import agreement
 from glass_perception.meter import metered
 from glass_perception.networks.model_header import find_model, read_header
@@ -35,7 +35,7 @@ def run_benchmark(model: str, device: str, threads: int, rounds: int) -> dict[st
         read_header(find_model(model))  # names a wrong file before anything slow is done
     if model.startswith((BASELINE, "U-Net")):
         model = f"./{model}"  # a file must not take an alternative's row
-    processor, warnings = choose_device(device, gpu_names=("cuda", "tensorrt"))
+    processor, warnings = choose_device(device, GPU_RUNTIMES)
     if threads:
         torch.set_num_threads(threads)
     rgb = read_photo(SAMPLE_PHOTO)

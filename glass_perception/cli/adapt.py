@@ -90,7 +90,7 @@ def _adapt(args: argparse.Namespace) -> None:
         site.save(site.fit(), scratch)
     print(f"wrote {args.out}, learned from all {len(frames)} frames", flush=True)
     # Proves that the file runs, and spares the node its slow first start. A device that fails loses nothing.
-    open_detector(argparse.Namespace(**vars(args) | {"model": args.out.absolute()}))
+    open_detector(args, model=args.out.absolute())
 
 
 def compare(before: "Scores", after: "Scores") -> None:

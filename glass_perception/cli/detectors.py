@@ -31,7 +31,7 @@ class Detectors:
         half, odd = divmod(usable_cores(args.threads), 2)
         is_split = not odd and (sum(frame_counts) >= PAIR_FROM or not all(frame_counts))
         threads = half if is_split else args.threads
-        detectors = [first := open_detector(argparse.Namespace(**vars(args) | {"threads": threads}))]
+        detectors = [first := open_detector(args, threads=threads)]
         if is_split and first.device == "cpu":
             detectors.append(GlassDetector(first.model, "cpu", threads))
         self.count = len(detectors)

@@ -1,7 +1,7 @@
 """Options that several subcommands share."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from glass_perception.cli.console import report
 from glass_perception.inference.devices import MOST_THREADS
@@ -31,10 +31,12 @@ def add_detector_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def open_detector(args: argparse.Namespace) -> "GlassDetector":
+def open_detector(args: argparse.Namespace, **instead: Any) -> "GlassDetector":
     from glass_perception.inference.detector import GlassDetector
 
-    detector = GlassDetector(model=args.model, device=args.device, threads=args.threads)
+    detector = GlassDetector(
+        **{"model": args.model, "device": args.device, "threads": args.threads} | instead
+    )
     for warning in detector.warnings:
         report("warning", warning)
     return detector

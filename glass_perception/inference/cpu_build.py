@@ -4,6 +4,7 @@ import copy
 import platform
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ import numpy as np
 
 from glass_perception.arrays import Rgb
 from glass_perception.assets import SAMPLE_PHOTO
-from glass_perception.errors import GlassError, first_line
 from glass_perception.inference.cpu import PRECISION, CpuRuntime, compile_graph, shared_core
 from glass_perception.inference.cpu_layers import simplify_resizing, use_cpu_layers
 from glass_perception.inference.devices import cpu_flags
@@ -21,7 +21,7 @@ from glass_perception.inference.levels import Values
 from glass_perception.inference.pixels_to_probability import PixelsToProbability
 from glass_perception.inference.quiet_openvino import openvino
 from glass_perception.inference.resizing import to_network_size
-from glass_perception.inference.runtime import refusal
+from glass_perception.inference.runtime import first_that_agrees
 from glass_perception.networks.folding import fold_for_inference
 from glass_perception.networks.model_file import load_model
 from glass_perception.networks.network import Network
@@ -30,30 +30,24 @@ from glass_perception.sensors.photos import read_photo
 
 def build_cpu_runtime(model: Path, threads: int) -> tuple[CpuRuntime, list[str]]:
     network = fold_for_inference(load_model(model))
-    reasons: list[str] = []
-    for label, make_graph, precision in _fastest_first(network):
-        name = f"openvino {label}"
-        try:
-            runtime = CpuRuntime(compile_graph(make_graph(), precision, threads), name)
-            reason = refusal(runtime, EagerRuntime(network))
-        except RuntimeError as error:
-            reason = f"{name} is not used, as it fails on this CPU: {first_line(error)}"
-        if reason is None:
-            return runtime, reasons
-        reasons.append(reason)
-    raise GlassError(f"{model} gives no trustworthy result on this CPU: {reasons[-1]}")
+    failure = f"{model} gives no trustworthy result on this CPU"
+    return first_that_agrees(_fastest_first(network, threads), EagerRuntime(network), failure)
 
 
-def _fastest_first(network: Network) -> Iterator[tuple[str, Callable[[], Any], str]]:
-    """Each candidate's name, what makes its graph, and the precision of its floating-point layers."""
+def _fastest_first(network: Network, threads: int) -> Iterator[tuple[str, Callable[[str], CpuRuntime]]]:
     graph = to_openvino(use_cpu_layers(copy.deepcopy(network)))
     simplify_resizing(graph)
+
+    def build(precision: str, name: str, in_int8: bool = False) -> CpuRuntime:
+        return CpuRuntime(compile_graph(_quantised(graph) if in_int8 else graph, precision, threads), name)
+
     # bf16 on recent x86, f16 on recent ARM, and otherwise f32.
     native = shared_core().get_property("CPU", PRECISION).get_type_name()
     if platform.machine() == "x86_64":
-        yield "int8", lambda: _quantised(graph), native
+        yield "openvino int8", partial(build, native, in_int8=True)
     for precision in dict.fromkeys([native, "f32"]):
-        yield {"f16": "fp16", "f32": "fp32"}.get(precision, precision), lambda: graph, precision
+        label = {"f16": "fp16", "f32": "fp32"}.get(precision, precision)
+        yield f"openvino {label}", partial(build, precision)
 
 
 def _quantised(graph: Any) -> Any:

@@ -7,7 +7,13 @@ import numpy as np
 
 from glass_perception.arrays import Probability, Rgb
 from glass_perception.errors import GlassError, first_line
-from glass_perception.inference.devices import MOST_THREADS, choose_device, fall_back, tensorrt_version
+from glass_perception.inference.devices import (
+    GPU_RUNTIMES,
+    MOST_THREADS,
+    choose_device,
+    fall_back,
+    tensorrt_version,
+)
 from glass_perception.inference.runtime import Runtime
 from glass_perception.networks.model_header import find_model, read_header
 
@@ -22,7 +28,7 @@ class GlassDetector:
         if not 0 <= threads <= MOST_THREADS:
             raise GlassError(f"threads must be from 0 to {MOST_THREADS}, not {threads}")
         self.model = find_model(model)
-        self.device, self.warnings = choose_device(device, gpu_names=("cuda", "tensorrt"))
+        self.device, self.warnings = choose_device(device, GPU_RUNTIMES)
         if self.device != "cpu":
             try:
                 self._runtime, self.warnings = _open_gpu_runtime(self.model, self.device, device)

@@ -8,6 +8,7 @@ from pathlib import Path
 from glass_perception.errors import GlassError, first_line
 
 MOST_THREADS = 256
+GPU_RUNTIMES = ("cuda", "tensorrt")
 _NO_DEVICE = 100  # CUDA_ERROR_NO_DEVICE
 _TENSORRT_SOURCES = "install JetPack 6 or later on a Jetson, and pip's `tensorrt` elsewhere"
 

@@ -1,12 +1,13 @@
 """What every runtime offers, and the check that a fast one must pass."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Iterable
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from glass_perception.arrays import Probability, Rgb
 from glass_perception.assets import SAMPLE_PHOTO
+from glass_perception.errors import GlassError, first_line
 from glass_perception.sensors.photos import read_photo
 
 LEAST_AGREEMENT = 0.95
@@ -16,6 +17,27 @@ class Runtime(Protocol):
     name: str
 
     def __call__(self, rgb: Rgb) -> Probability: ...
+
+
+Built = TypeVar("Built", bound=Runtime)
+
+
+def first_that_agrees(
+    builders: Iterable[tuple[str, Callable[[str], Built]]], exact: Callable[[Rgb], Probability], failure: str
+) -> tuple[Built, list[str]]:
+    """Builds each named runtime in turn until one passes, and says why those before it did not."""
+    reasons: list[str] = []
+    for name, build in builders:
+        try:
+            runtime = build(name)
+            reason = refusal(runtime, exact)
+            if reason is None:
+                return runtime, reasons
+            del runtime  # the next needs the memory
+        except RuntimeError as error:
+            reason = f"{name} is not used, as it fails on this device: {first_line(error)}"
+        reasons.append(reason)
+    raise GlassError(f"{failure}: {reasons[-1]}")
 
 
 def agreement(first: Probability, second: Probability) -> float:

@@ -2,6 +2,7 @@
 
 import platform
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,13 @@ import tensorrt
 import torch
 from torch import Tensor
 
-from glass_perception.errors import GlassError, first_line
+from glass_perception.errors import GlassError
 from glass_perception.inference.cache import cache_file, pack, read_cached, write_cached
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.inference.gpu import GpuRuntime
 from glass_perception.inference.onnx_graph import INPUT, OUTPUT, to_onnx
 from glass_perception.inference.onnx_half import to_half
-from glass_perception.inference.runtime import Runtime, refusal
+from glass_perception.inference.runtime import Runtime, first_that_agrees
 from glass_perception.networks.folding import fold_for_inference
 from glass_perception.networks.model_file import load_model
 from glass_perception.networks.model_header import read_header
@@ -61,21 +62,18 @@ def open_tensorrt_runtime(model: Path, device: str) -> tuple[Runtime, list[str]]
 
 def _build(model: Path, device: torch.device) -> tuple[Runtime, bytes, list[str]]:
     network = fold_for_inference(load_model(model))
-    graph = to_onnx(network)
-    reasons: list[str] = []
-    for name, half in (("tensorrt fp16", True), ("tensorrt fp32", False)):
-        try:
-            plan = _plan((to_half(graph) if half else graph).SerializeToString(), half)
-            runtime = TensorRtRuntime(name, plan, device, network.config.input_size)
-            # fp32 is checked too: some releases compile vision transformers wrongly in any precision.
-            reason = refusal(runtime, EagerRuntime(network))
-            if reason is None:
-                return runtime, plan, reasons
-            del runtime, plan  # the next needs the memory
-        except RuntimeError as error:
-            reason = f"{name} is not used, as it fails on this GPU: {first_line(error)}"
-        reasons.append(reason)
-    raise GlassError(f"use device cuda, as TensorRT {tensorrt.__version__} cannot run {model}: {reasons[-1]}")
+    graph, plan = to_onnx(network), b""
+
+    def build(half: bool, name: str) -> TensorRtRuntime:
+        nonlocal plan
+        plan = _plan((to_half(graph) if half else graph).SerializeToString(), half)
+        return TensorRtRuntime(name, plan, device, network.config.input_size)
+
+    # fp32 is checked too: some releases compile vision transformers wrongly in any precision.
+    builders = [("tensorrt fp16", partial(build, True)), ("tensorrt fp32", partial(build, False))]
+    failure = f"use device cuda, as TensorRT {tensorrt.__version__} cannot run {model}"
+    runtime, reasons = first_that_agrees(builders, EagerRuntime(network), failure)
+    return runtime, plan, reasons
 
 
 def _plan(graph: bytes, half: bool) -> bytes:

@@ -19,9 +19,12 @@ _SMALLEST_COMPACTED = 1024
 
 
 def save_model(
-    network: Network, path: Path, pretrained: Pretrained | None = None, compact: bool = False
+    network: Network, path: Path, pretrained: Pretrained | None = None, compact: bool = False, **notes: str
 ) -> None:
-    """Leaves out the tensors that equal `pretrained`'s. `compact` rounds the large ones to 8 or 16 bits."""
+    """Leaves out the tensors that equal `pretrained`'s. `compact` rounds the large ones to 8 or 16 bits.
+
+    `notes` join the file's metadata.
+    """
     published = _published_tensors(pretrained)
     tensors: dict[str, Tensor] = {}
     for name, tensor in network.state_dict().items():
@@ -29,7 +32,7 @@ def save_model(
         if name not in published or not torch.equal(tensor, published[name].to(tensor.dtype)):
             tensors |= _compacted(name, tensor) if compact else {name: tensor}
     with replacing(path) as scratch:
-        scratch.write_bytes(save(tensors, ModelHeader(network.config, pretrained).to_metadata()))
+        scratch.write_bytes(save(tensors, notes | ModelHeader(network.config, pretrained).to_metadata()))
 
 
 def load_model(path: Path) -> Network:

@@ -14,7 +14,6 @@ import numpy as np
 import torch
 from numpy.random import Generator, default_rng
 from safetensors import safe_open
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from glass_perception.arrays import Grey, Rgb
@@ -106,9 +105,8 @@ class Adaptation:
         # With its adapters apart, which keeps the backbone out of the file.
         network: Any = load_model(self._model)
         network.backbone.projections.load_state_dict(projections.state_dict())
-        save_model(network, path, read_header(self._model).pretrained)
-        learned = {LEARNED_KEY: " ".join(sorted(self._earlier.union(self._hashes)))}
-        path.write_bytes(save(load_file(path), _metadata(path) | learned))
+        learned: dict[str, Any] = {LEARNED_KEY: " ".join(sorted(self._earlier.union(self._hashes)))}
+        save_model(network, path, read_header(self._model).pretrained, **learned)
 
 
 def _metadata(model: Path) -> dict[str, str]:

@@ -5,7 +5,13 @@ import numpy as np
 import pytest
 from toys import TOY_RECIPE, toy_photo
 
-from glass_perception.training.composites import frosted_film, lettering, new_view_behind, veiled_panes
+from glass_perception.training.composites import (
+    frosted_film,
+    lettering,
+    new_view_behind,
+    spotless_panes,
+    veiled_panes,
+)
 from glass_perception.training.drawn_glass import drawn_railing, drawn_wall
 from glass_perception.training.recipe import Augmentation
 from glass_perception.training.samples import Samples
@@ -29,6 +35,14 @@ def test_composites_change_only_what_they_label():
         assert changed[mask == 255].mean() > 0.95 > 0.05 > changed[mask == 0].mean()
         picture, labels = drawn_wall(rgb, np.zeros_like(mask), other, rng)
         assert ((picture == rgb).all(axis=2) & (labels == 255)).mean() < 0.01
+
+
+def test_a_spotless_pane_adds_no_haze_to_its_view():
+    for seed in range(20):
+        (rgb, mask), (other, _) = toy_photo(seed), toy_photo(seed + 50, glass=False)
+        picture = spotless_panes(rgb, mask, other, np.random.default_rng(seed))
+        assert not (picture != rgb)[cv2.dilate(mask, None) == 0].any()
+        assert (np.percentile(picture[mask == 255], 2, axis=0) < 20).all()  # 130 in the toy's own panes
 
 
 def test_a_veil_covers_the_panes_and_nothing_else():

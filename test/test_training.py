@@ -24,7 +24,7 @@ from glass_perception.training.recipe import Augmentation, Recipe, read_recipe
 from glass_perception.training.scores import score, tally, tally_detector
 from glass_perception.training.views import close_view, wide_view
 
-BRIEF = replace(TOY_RECIPE, epochs=1, augmentation=Augmentation(0.3, 0.4, 0.5, 0.3, 0.8, *[0.3] * 5))
+BRIEF = replace(TOY_RECIPE, epochs=1, augmentation=Augmentation(0.3, 0.4, 0.5, 0.3, 0.8, *[0.3] * 6))
 
 
 def test_the_loop_learns(toy_model, toy_data):

@@ -1,4 +1,4 @@
-# The last stage of the shipped `default`: wins back the photos that `rendered` lost.
+# The third stage of the shipped `default`: wins back the photos that `rendered` lost.
 base: rendered
 start_from: rendered/model.safetensors
 teacher: distilled/model.safetensors

@@ -21,6 +21,19 @@ def new_view_behind(rgb: Rgb, mask: Grey, scene: Rgb, reflection: Rgb, rng: Gene
     return blend(rgb, through_glass(scene, reflection, rng), _inside_panes(mask))
 
 
+def spotless_panes(rgb: Rgb, mask: Grey, scene: Rgb, rng: Generator) -> Rgb:
+    """Panes that leave no trace: they show `scene` as it is, or their own view without its haze.
+
+    All other drawn and rendered glass tints or reflects, which alone would teach that a clear view is open.
+    """
+    panes = _inside_panes(mask)
+    if rng.random() < 0.3 and panes.any():
+        darkest, lightest = np.percentile(rgb[panes > 0][::7], (2, 98), axis=0)
+        gain = np.minimum(rng.uniform(180, 280) / (lightest - darkest + 1), 2.5)
+        scene = cast(Rgb, cv2.transform(rgb, np.column_stack([np.diag(gain), -gain * darkest])))
+    return blend(rgb, cast(Rgb, cv2.convertScaleAbs(scene, alpha=rng.uniform(0.7, 1.4))), panes)
+
+
 def frosted_film(rgb: Rgb, mask: Grey, rng: Generator) -> Rgb:
     """The picture's own panes under an office's privacy film: a band that ends sharply, or fades."""
     rows, columns = np.indices(mask.shape, np.float32) / len(mask)

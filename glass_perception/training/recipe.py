@@ -1,6 +1,6 @@
 """Everything that decides a training run, as one YAML file."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ class Augmentation:
     drawn_railing: float = 0.0  # a drawn balustrade, of panes or of bars, stands before the scene
     mosaic: float = 0.0  # four photos share the picture
     veiled_panes: float = 0.0  # real panes are dark, blown out, frosted or in glare
+    spotless_panes: float = 0.0  # real panes neither tint nor reflect
     lettering: float = 0.0  # words or dots, mostly on the panes
 
     def __post_init__(self) -> None:
@@ -34,8 +35,7 @@ class Augmentation:
     @property
     def crops(self) -> bool:
         """Whether any change takes a part of a photo."""
-        drawn = self.drawn_wall or self.drawn_railing
-        return bool(self.wide_view or self.close_view or drawn or self.new_view_behind or self.veiled_panes)
+        return any(astuple(replace(self, camera_faults=0, frosted_film=0, lettering=0)))
 
 
 @dataclass(frozen=True)

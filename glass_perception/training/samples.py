@@ -14,7 +14,13 @@ from glass_perception.arrays import Grey, Indices, Rgb
 from glass_perception.errors import GlassError
 from glass_perception.sensors.masks import GLASS
 from glass_perception.training.camera_faults import add_camera_faults
-from glass_perception.training.composites import frosted_film, lettering, new_view_behind, veiled_panes
+from glass_perception.training.composites import (
+    frosted_film,
+    lettering,
+    new_view_behind,
+    spotless_panes,
+    veiled_panes,
+)
 from glass_perception.training.drawn_glass import drawn_railing, drawn_wall
 from glass_perception.training.labels import Pair
 from glass_perception.training.photo_set import PhotoSet
@@ -64,6 +70,7 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
         if pair := self._mixed_in(rng):
             # A crop could cut off the edge or the reflection by which alone a rendered pane shows.
             rgb, mask = whole_view(*self.photos.pictures(pair), size)
+            rgb = self._perhaps_veiled(rgb, mask, size, rng)
         else:
             rgb, mask = self._changed(rgb, mask, rng)
         if _happens(chance.frosted_film, rng):
@@ -122,9 +129,16 @@ class Samples(Dataset[tuple[Rgb, Grey]]):
             rgb, mask = whole_view(rgb, mask, size)
         if rng.random() < chance.new_view_behind and (mask == GLASS).mean() > 0.15:
             rgb = new_view_behind(rgb, mask, self._other_scene(rng, size), self._other_scene(rng, size), rng)
-        elif _happens(chance.veiled_panes, rng):
-            rgb = veiled_panes(rgb, mask, self._other_scene(rng, size), rng)
+        elif _happens(chance.spotless_panes, rng):
+            rgb = spotless_panes(rgb, mask, self._other_scene(rng, size), rng)
+        else:
+            rgb = self._perhaps_veiled(rgb, mask, size, rng)
         return rgb, mask
+
+    def _perhaps_veiled(self, rgb: Rgb, mask: Grey, size: Size, rng: Generator) -> Rgb:
+        if not _happens(self.recipe.augmentation.veiled_panes, rng):
+            return rgb
+        return veiled_panes(rgb, mask, self._other_scene(rng, size), rng)
 
     def _other_photo(self, rng: Generator) -> tuple[Rgb, Grey]:
         return self.photos.read(int(rng.integers(self._per_epoch)))

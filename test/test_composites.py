@@ -42,7 +42,14 @@ def test_a_spotless_pane_adds_no_haze_to_its_view():
         (rgb, mask), (other, _) = toy_photo(seed), toy_photo(seed + 50, glass=False)
         picture = spotless_panes(rgb, mask, other, np.random.default_rng(seed))
         assert not (picture != rgb)[cv2.dilate(mask, None) == 0].any()
-        assert (np.percentile(picture[mask == 255], 2, axis=0) < 20).all()  # 130 in the toy's own panes
+        inside = cv2.erode(mask, np.ones((9, 9))) == 255
+        assert (np.percentile(picture[inside], 2, axis=0) < 20).all()  # the toy's own panes start at 130
+        assert max(np.corrcoef(picture[inside, 1], view[inside, 1])[0, 1] for view in (rgb, other)) > 0.95
+
+
+def test_a_picture_of_nothing_but_glass_is_not_swapped_for_a_view():
+    (rgb, mask), (other, _) = toy_photo(0), toy_photo(50)
+    assert np.array_equal(spotless_panes(rgb, np.full_like(mask, 255), other, np.random.default_rng(0)), rgb)
 
 
 def test_a_veil_covers_the_panes_and_nothing_else():
@@ -65,7 +72,8 @@ def test_lettering_is_mostly_on_panes_but_also_without_them(glass):
         inked.append(changed.any())
         only_on_panes.append(changed.any() and not changed[cv2.dilate(mask, None) == 0].any())
     assert np.mean(inked) > 0.8
-    assert (0.6 < np.mean(only_on_panes) < 1) == glass
+    if glass:
+        assert 0.6 < np.mean(only_on_panes) < 1
 
 
 def test_a_railing_of_bars_is_no_glass_and_one_of_panes_shows():
@@ -81,9 +89,12 @@ def test_a_railing_of_bars_is_no_glass_and_one_of_panes_shows():
     assert all(share > 0.1 for share in shares if share)
 
 
-def test_a_mosaic_keeps_each_mask_on_its_photo(toy_data):
+def test_a_mosaic_has_several_photos_and_keeps_each_mask_on_its_own(toy_data):
     samples = Samples(toy_data, replace(TOY_RECIPE, augmentation=Augmentation(0.3, 0.4, mosaic=1)))
+    panes = []
     for number in range(20):
         rgb, mask = samples[number]
         assert rgb.shape[:2] == mask.shape == TOY_RECIPE.network.input_size
         assert ((rgb[..., 1] > 110) == (mask == 255)).mean() > 0.96
+        panes.append(cv2.connectedComponents(mask)[0] - 1)
+    assert np.mean(panes) > 1.5  # a toy photo has one at most

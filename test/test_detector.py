@@ -12,7 +12,7 @@ from toys import toy_photo
 
 from glass_perception import GlassDetector, GlassError
 from glass_perception.assets import SAMPLE_PHOTO
-from glass_perception.inference.cache import CACHE_BYTES, write_cached
+from glass_perception.inference.cache import CACHE_BYTES, pack, read_cached, write_cached
 from glass_perception.inference.devices import choose_device, cpu_flags
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.inference.resizing import to_network_size
@@ -155,7 +155,8 @@ def test_the_cache_drops_what_a_killed_writer_left_but_not_a_live_ones(tmp_path)
     for name in (".partial-killed", ".partial-live"):
         (tmp_path / name).mkdir()
     os.utime(tmp_path / ".partial-killed", (0, 0))
-    write_cached(tmp_path / f"{'a' * 32}.openvino", b"runtime")
+    write_cached(tmp_path / "built", pack(["name"], b"runtime"))
+    assert read_cached(tmp_path / "built") == (["name"], b"runtime")
     assert [path.name for path in tmp_path.glob(".*")] == [".partial-live"]
 
 

@@ -18,6 +18,7 @@ from glass_perception.sensors.masks import read_mask
 from glass_perception.sensors.photos import write_png
 from glass_perception.training import loop
 from glass_perception.training.calibration import calibrate
+from glass_perception.training.gradients import recipe_loss
 from glass_perception.training.labels import labelled_photos
 from glass_perception.training.losses import bce_loss, edge_loss, gdnet_loss, iou_loss
 from glass_perception.training.recipe import Augmentation, Recipe, read_recipe
@@ -108,6 +109,8 @@ def test_the_paper_recipe_has_the_papers_values():
         ("base: paper\nnetwork: resnet18", "network must be keys with values"),
         ("base: default\naugmentation:", "augmentation must be keys with values"),
         ("base: [paper, gdnet]", "base must be one of"),
+        ("iou_slack: 2", "at most 1"),
+        ("fixed_norms: true", "needs start_from"),
         ("epochs: 0", "1 or more"),
         ("optimiser: lion", "sgd or adamw"),
         ("base: nothing", "base must be one of"),
@@ -138,6 +141,22 @@ def test_slack_makes_a_speck_in_an_empty_picture_cost_its_size():
     speck[..., 0, 0] = 30
     assert iou_loss(speck, nothing, 1 - nothing).item() == pytest.approx(1 / 2)
     assert iou_loss(speck, nothing, 1 - nothing, slack=0.01).item() == pytest.approx(1 / 102, rel=1e-4)
+
+
+def test_a_recipe_s_slack_reaches_the_loss():
+    speck = torch.full((1, 1, 100, 100), -30.0)
+    speck[..., 0, 0] = 30
+    logits, nothing = Logits([speck] * 3, []), torch.zeros(1, 100, 100, dtype=torch.uint8)
+    strict, slack = (recipe_loss(Recipe(iou_slack=share), logits, nothing) for share in (0, 0.01))
+    assert (strict - slack).item() == pytest.approx(2 * (1 / 2 - 1 / 102), rel=1e-3)
+
+
+@pytest.mark.parametrize("fixed", [True, False])
+def test_fixed_norms_keep_their_statistics(toy_model, toy_data, tmp_path, fixed):
+    recipe = replace(BRIEF, start_from=str(toy_model), fixed_norms=fixed, calibrate=False)
+    before, after = load_file(toy_model), load_file(loop.train(recipe, toy_data, tmp_path, "cpu"))
+    assert all(torch.equal(before[name], after[name]) for name in before if "running_" in name) == fixed
+    assert not torch.equal(before["heads.2.weight"], after["heads.2.weight"])
 
 
 def test_unsure_pixels_get_no_gradient():

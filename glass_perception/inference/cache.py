@@ -43,6 +43,7 @@ def read_cached(path: Path) -> tuple[list[Any], bytes]:
     """Raises OSError if it is not built yet, and ValueError if it is damaged."""
     with suppress(OSError):  # on a read-only disk
         os.utime(path)  # `_prune` goes by the last use
+        clear_leftovers(path.parent, older_than=_LONGEST_WRITE)
     with path.open("rb") as file:
         return unpack(file)
 
@@ -65,7 +66,6 @@ def _prune(folder: Path, suffix: str, room: int) -> None:
     The very last always stays, or two large models would be built in turn for ever.
     """
     with suppress(OSError):  # a read-only folder, or another process is at it
-        clear_leftovers(folder, older_than=_LONGEST_WRITE)
         ours = folder.glob(f"{'[0-9a-f]' * _KEY_LENGTH}{suffix}")
         for rank, path in enumerate(sorted(ours, key=lambda path: -path.stat().st_mtime)):
             room -= path.stat().st_size

@@ -29,11 +29,11 @@ def first_that_agrees(
     reasons: list[str] = []
     for name, build in builders:
         try:
+            runtime = None  # the next needs the last one's memory
             runtime = build(name)
             reason = refusal(runtime, exact)
             if reason is None:
                 return runtime, reasons
-            del runtime  # the next needs the memory
         except RuntimeError as error:
             reason = f"{name} is not used, as it fails on this device: {first_line(error)}"
         reasons.append(reason)

@@ -66,6 +66,7 @@ def _build(model: Path, device: torch.device) -> tuple[Runtime, bytes, list[str]
 
     def build(half: bool, name: str) -> TensorRtRuntime:
         nonlocal plan
+        plan = b""  # a refused one must not take memory from this build
         plan = _plan((to_half(graph) if half else graph).SerializeToString(), half)
         return TensorRtRuntime(name, plan, device, network.config.input_size)
 

@@ -19,7 +19,11 @@ _SMALLEST_COMPACTED = 1024
 
 
 def save_model(
-    network: Network, path: Path, pretrained: Pretrained | None = None, compact: bool = False, **notes: str
+    network: Network,
+    path: Path,
+    pretrained: Pretrained | None = None,
+    compact: bool = False,
+    notes: dict[str, str] | None = None,
 ) -> None:
     """Leaves out the tensors that equal `pretrained`'s. `compact` rounds the large ones to 8 or 16 bits.
 
@@ -32,7 +36,9 @@ def save_model(
         if name not in published or not torch.equal(tensor, published[name].to(tensor.dtype)):
             tensors |= _compacted(name, tensor) if compact else {name: tensor}
     with replacing(path) as scratch:
-        scratch.write_bytes(save(tensors, notes | ModelHeader(network.config, pretrained).to_metadata()))
+        scratch.write_bytes(
+            save(tensors, (notes or {}) | ModelHeader(network.config, pretrained).to_metadata())
+        )
 
 
 def load_model(path: Path) -> Network:

@@ -105,8 +105,8 @@ class Adaptation:
         # With its adapters apart, which keeps the backbone out of the file.
         network: Any = load_model(self._model)
         network.backbone.projections.load_state_dict(projections.state_dict())
-        learned: dict[str, Any] = {LEARNED_KEY: " ".join(sorted(self._earlier.union(self._hashes)))}
-        save_model(network, path, read_header(self._model).pretrained, **learned)
+        learned = {LEARNED_KEY: " ".join(sorted(self._earlier.union(self._hashes)))}
+        save_model(network, path, read_header(self._model).pretrained, notes=learned)
 
 
 def _metadata(model: Path) -> dict[str, str]:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from glass_perception.arrays import Grey, Rgb
 from glass_perception.sensors.masks import GLASS
 from glass_perception.training.painting import blend, frosted, through_glass
-from glass_perception.training.views import UNIT_SQUARE, homography
+from glass_perception.training.views import CLOSE_GLASS_SHARE, UNIT_SQUARE, homography
 
 _LETTERS = list(string.ascii_uppercase * 2 + string.ascii_lowercase + string.digits + "%&    ")
 _FONTS = (cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_TRIPLEX, cv2.FONT_HERSHEY_SCRIPT_COMPLEX)
@@ -26,9 +26,11 @@ def spotless_panes(rgb: Rgb, mask: Grey, scene: Rgb, rng: Generator) -> Rgb:
 
     All other drawn and rendered glass tints or reflects, which alone would teach that a clear view is open.
     """
+    if (mask == GLASS).mean() > CLOSE_GLASS_SHARE[1]:  # no frame would be left to tell by
+        return rgb
     panes = _inside_panes(mask)
-    if rng.random() < 0.3 and panes.any():
-        darkest, lightest = np.percentile(rgb[panes > 0][::7], (2, 98), axis=0)
+    if rng.random() < 0.3 and len(own := rgb[panes == 255][::7]):
+        darkest, lightest = np.percentile(own, (2, 98), axis=0)
         gain = np.minimum(rng.uniform(180, 280) / (lightest - darkest + 1), 2.5)
         scene = cast(Rgb, cv2.transform(rgb, np.column_stack([np.diag(gain), -gain * darkest])))
     return blend(rgb, cast(Rgb, cv2.convertScaleAbs(scene, alpha=rng.uniform(0.7, 1.4))), panes)

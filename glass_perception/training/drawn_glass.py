@@ -46,7 +46,9 @@ def drawn_wall(rgb: Rgb, mask: Grey, reflection: Rgb, rng: Generator) -> tuple[R
 
 def drawn_railing(rgb: Rgb, mask: Grey, reflection: Rgb, rng: Generator) -> tuple[Rgb, Grey]:
     """A balustrade in front of the scene: of panes, or of bars alone with the same posts and handrail."""
-    box = _upright_plane(mask, rng.uniform(0.05, 0.5), rng.uniform(0.8, 1.3), rng)
+    top = rng.uniform(0.05, 0.5)
+    # A lower plane could lean so far that its posts cross the horizon.
+    box = _upright_plane(mask, top, max(rng.uniform(0.8, 1.3), top + 0.75), rng)
     of_bars, has_posts = rng.random() < 0.3, rng.random() < 0.7
     bays, post, rail = rng.integers(2, 6), rng.uniform(0.004, 0.014), rng.uniform(0.02, 0.07)
     posts = np.linspace(rng.uniform(-0.3, 0.05), rng.uniform(0.95, 1.3), bays + 1)

@@ -75,6 +75,10 @@ class Recipe:
             raise GlassError("epochs, batch_size, glass_repeats and each of splits must be 1 or more")
         if sum(self.mixed_in.values()) >= 1:
             raise GlassError("the shares of mixed_in must add up to less than 1")
+        if self.iou_slack > 1:
+            raise GlassError("iou_slack is a share of the picture, so at most 1")
+        if self.fixed_norms and not self.start_from:
+            raise GlassError("fixed_norms needs start_from: a new network's norms have no statistics to keep")
         if self.teacher and not self.start_from:
             raise GlassError("teacher needs start_from: a model that has learned on from the teacher")
 

@@ -1,4 +1,4 @@
-"""Keeps what an earlier model got right while a network learns new things (Yan et al. 2021).
+"""Keeps what an earlier model got right while a network learns new things.
 
 Labels cannot do that: they are soon known by heart, and say nothing of how near a picture was to doubt.
 """
@@ -38,7 +38,7 @@ def fix_norms(network: Network) -> None:
 
 
 def teacher_loss(logits: Tensor, taught: Tensor, masks: Tensor) -> Tensor:
-    """All three are N×1×H×W."""
+    """A per-pixel form of focal distillation (Yan et al. 2021). All three are N×1×H×W."""
     wrong = ((taught > 0) != (masks == GLASS)) & (masks != UNSURE)
     trusted = ~wrong & (wrong.float().mean((1, 2, 3), keepdim=True) < MOST_WRONG)
     distance = functional.smooth_l1_loss(logits.float(), taught.float(), reduction="none")

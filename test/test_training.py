@@ -110,6 +110,7 @@ def test_the_paper_recipe_has_the_papers_values():
         ("base: default\naugmentation:", "augmentation must be keys with values"),
         ("base: [paper, gdnet]", "base must be one of"),
         ("iou_slack: 2", "at most 1"),
+        ("back_to_start: 0.5", "needs start_from"),
         ("fixed_norms: true", "needs start_from"),
         ("epochs: 0", "1 or more"),
         ("optimiser: lion", "sgd or adamw"),
@@ -157,6 +158,17 @@ def test_fixed_norms_keep_their_statistics(toy_model, toy_data, tmp_path, fixed)
     before, after = load_file(toy_model), load_file(loop.train(recipe, toy_data, tmp_path, "cpu"))
     assert all(torch.equal(before[name], after[name]) for name in before if "running_" in name) == fixed
     assert not torch.equal(before["heads.2.weight"], after["heads.2.weight"])
+
+
+def test_a_resumed_run_moves_back_to_its_start(toy_model, toy_data, tmp_path):
+    plain = replace(BRIEF, start_from=str(toy_model), calibrate=False)
+    end = load_file(loop.train(plain, toy_data, tmp_path / "plain", "cpu"))
+    recipe = replace(plain, back_to_start=0.25)
+    train_one_step(recipe, toy_data, tmp_path / "back", "cpu")
+    moved = load_file(loop.train(recipe, toy_data, tmp_path / "back", "cpu"))
+    for name, start in load_file(toy_model).items():
+        if start.is_floating_point():
+            torch.testing.assert_close(moved[name], 0.75 * end[name] + 0.25 * start)
 
 
 def test_unsure_pixels_get_no_gradient():

@@ -16,4 +16,6 @@ learning_rate: 0.0003
 warmup_steps: 50
 fixed_norms: true
 iou_slack: 0.01
+back_to_start: 0.5
+calibrate: false  # the start already is
 seed: 4

@@ -37,7 +37,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
     if model.exists() and not checkpoint.exists():
         raise GlassError(f"{model} would be overwritten: choose another --out")
     sketch(recipe.network)  # names a bad backbone before the data is read
-    start = _fitting(recipe.start_from, recipe) if recipe.start_from and not checkpoint.exists() else None
+    needs_start = recipe.start_from and (recipe.back_to_start or not checkpoint.exists())
+    start = _fitting(recipe.start_from, recipe) if needs_start else None
     teacher = _fitting(recipe.teacher, recipe) if recipe.teacher else None
     with join_team(device) as team, ExitStack() as held:
         samples = Samples(data, recipe, team)
@@ -49,7 +50,7 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
         learner = Learner(
             recipe, samples.steps, team, pretrained=recipe.pretrained and not (resuming or start)
         )
-        if start:
+        if start and not resuming:
             learner.network.load_state_dict(load_model(start).state_dict())
             if teacher:
                 move_towards(learner.network, load_model(teacher), BACK_BEFORE)
@@ -66,6 +67,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
             network = learner.network.eval()
             if teacher:
                 move_towards(network, load_model(teacher), BACK_AFTER)
+            if start and recipe.back_to_start:
+                move_towards(network, load_model(start), recipe.back_to_start)
             if validation := samples.photos.validation:
                 calibrate(network, tally_detector(EagerRuntime(network), validation, recipe.soft_masks))
             save_model(network, model, published, compact=recipe.compact_file)

@@ -66,6 +66,7 @@ class Recipe:
     start_from: str = ""  # a model's name or file
     teacher: str = ""  # the model that `start_from` once started from; its right answers are kept
     fixed_norms: bool = False  # the batch norms keep their statistics, as they do with a teacher
+    back_to_start: float = 0.0  # how far the weights move back to those of `start_from` after the run
     iou_slack: float = 0.0  # the share of a picture that the IoU loss counts as found in any case
 
     def __post_init__(self) -> None:
@@ -75,10 +76,10 @@ class Recipe:
             raise GlassError("epochs, batch_size, glass_repeats and each of splits must be 1 or more")
         if sum(self.mixed_in.values()) >= 1:
             raise GlassError("the shares of mixed_in must add up to less than 1")
-        if self.iou_slack > 1:
-            raise GlassError("iou_slack is a share of the picture, so at most 1")
-        if self.fixed_norms and not self.start_from:
-            raise GlassError("fixed_norms needs start_from: a new network's norms have no statistics to keep")
+        if max(self.iou_slack, self.back_to_start) > 1:
+            raise GlassError("iou_slack and back_to_start are shares, so at most 1")
+        if (self.fixed_norms or self.back_to_start) and not self.start_from:
+            raise GlassError("each of fixed_norms and back_to_start needs start_from: a model to keep to")
         if self.teacher and not self.start_from:
             raise GlassError("teacher needs start_from: a model that has learned on from the teacher")
 

@@ -50,7 +50,9 @@ def save_photo(pose=MOUNT):
 def detect(tmp_path, monkeypatch, capfd):
     """Runs the command on true masks, beside a photo; gives its exit status and its lines on stderr."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(detectors, "open_detector", lambda _: lambda rgb: np.float32(rgb[..., 2] > 200))
+    monkeypatch.setattr(
+        detectors, "open_detector", lambda _, threads: lambda rgb: np.float32(rgb[..., 2] > 200)
+    )
     Path("camera.yaml").write_text(CALIBRATION)
     save_photo()
 

@@ -28,7 +28,7 @@ NAMES = sorted(path.stem for path in find_config("recipes").glob("*.yaml"))
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_recipe_lowers_its_loss(name, toy_data):
-    recipe = replace(read_recipe(name), mixed_in={}, teacher="")
+    recipe = replace(read_recipe(name), mixed_in={}, teacher="", fixed_norms=False)  # no model to start from
     recipe = replace(
         recipe, network=toy_sized(recipe.network), splits={"train": 1}, batch_size=2, warmup_steps=0
     )

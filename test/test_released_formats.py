@@ -2,8 +2,10 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -16,6 +18,7 @@ from glass_perception.training.checkpoint import Run, load_checkpoint, save_chec
 from glass_perception.training.learner import Learner
 from glass_perception.training.photo_set import PhotoSet
 from glass_perception.training.recipe import read_recipe
+from glass_perception.training.samples import Samples
 from glass_perception.training.team import ALONE
 
 PHOTOS = Path(__file__).parent / "format_1"
@@ -34,7 +37,9 @@ def test_a_model_computes_what_it_did(version):
     assert probability[9, ::4].tolist() == pytest.approx(expected["probability"], abs=1e-5)
 
 
-@pytest.mark.parametrize(("version", "name"), [(1, "sgd"), (1, "adamw"), (2, "mixed"), (3, "taught")])
+@pytest.mark.parametrize(
+    ("version", "name"), [(1, "sgd"), (1, "adamw"), (2, "mixed"), (3, "taught"), (4, "hardened")]
+)
 def test_a_checkpoint_opens_whole_and_its_run_ends_as_it_did(version, name, tmp_path, monkeypatch):
     monkeypatch.setattr(gradients, "has_bf16", lambda _: False)  # they were all written in fp32
     monkeypatch.chdir(PHOTOS.parent)  # where a recipe's models are
@@ -48,3 +53,11 @@ def test_a_checkpoint_opens_whole_and_its_run_ends_as_it_did(version, name, tmp_
     shutil.copy(old, tmp_path / loop.CHECKPOINT)
     head = load_model(loop.train(recipe, PHOTOS, tmp_path, "cpu")).heads[-1]
     assert head.weight[0, :, 1, 1].tolist() == pytest.approx(expected[name], abs=2e-4)
+
+
+def test_a_recipe_gives_the_samples_that_it_did():
+    """Two steps move the weights too little to show one random draw more or less."""
+    files, expected = files_and_expected(4)
+    samples = Samples(PHOTOS, replace(read_recipe(files / "hardened.yaml"), epochs=10))
+    left_halves = [np.dstack(samples[number])[:, :32].mean() for number in range(len(samples))]
+    assert left_halves == pytest.approx(expected["samples"], abs=1)

@@ -6,10 +6,10 @@ from torch import Tensor
 
 from glass_perception.errors import GlassError, first_line
 from glass_perception.networks.architectures import create_network
+from glass_perception.training.anchoring import fix_norms
 from glass_perception.training.gradients import Gradients, GraphedGradients
 from glass_perception.training.optimiser import create_optimiser, set_learning_rate
 from glass_perception.training.recipe import Recipe
-from glass_perception.training.teacher import fix_norms
 from glass_perception.training.team import Team
 
 

@@ -16,6 +16,7 @@ from glass_perception.networks.architectures import sketch
 from glass_perception.networks.model_file import load_model, save_model
 from glass_perception.networks.model_header import find_model, read_header
 from glass_perception.networks.pretrained import Pretrained
+from glass_perception.training.anchoring import move_towards
 from glass_perception.training.calibration import calibrate
 from glass_perception.training.checkpoint import Run, load_checkpoint, save_checkpoint
 from glass_perception.training.curves import Curves
@@ -23,7 +24,7 @@ from glass_perception.training.learner import Learner
 from glass_perception.training.recipe import Recipe
 from glass_perception.training.samples import Samples
 from glass_perception.training.scores import tally_detector
-from glass_perception.training.teacher import BACK_AFTER, BACK_BEFORE, move_towards
+from glass_perception.training.teacher import BACK_AFTER, BACK_BEFORE
 from glass_perception.training.team import join_team
 
 CHECKPOINT, MODEL = "checkpoint.safetensors", "model.safetensors"

@@ -1,6 +1,6 @@
 """Everything that decides a training run, as one YAML file."""
 
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ from glass_perception.config_folder import find_config
 from glass_perception.errors import GlassError
 from glass_perception.networks.config import PAPER, NetworkConfig
 from glass_perception.settings import read_settings
+
+_ON_WHOLE_PHOTOS = ("camera_faults", "frosted_film", "lettering")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Augmentation:
     @property
     def crops(self) -> bool:
         """Whether any change takes a part of a photo."""
-        return any(astuple(replace(self, camera_faults=0, frosted_film=0, lettering=0)))
+        return any(chance for key, chance in vars(self).items() if key not in _ON_WHOLE_PHOTOS)
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,9 @@ class Recipe:
             raise GlassError("the shares of mixed_in must add up to less than 1")
         if max(self.iou_slack, self.back_to_start) > 1:
             raise GlassError("iou_slack and back_to_start are shares, so at most 1")
-        if (self.fixed_norms or self.back_to_start) and not self.start_from:
-            raise GlassError("each of fixed_norms and back_to_start needs start_from: a model to keep to")
-        if self.teacher and not self.start_from:
-            raise GlassError("teacher needs start_from: a model that has learned on from the teacher")
+        for key in ("teacher", "fixed_norms", "back_to_start"):
+            if getattr(self, key) and not self.start_from:
+                raise GlassError(f"{key} needs start_from: a trained model to go on from")
 
 
 def read_recipe(name: str | Path) -> Recipe:

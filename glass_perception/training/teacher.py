@@ -4,7 +4,7 @@ Labels cannot do that: they are soon known by heart, and say nothing of how near
 """
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from glass_perception.networks.folding import fold_for_inference
@@ -21,20 +21,6 @@ BACK_BEFORE, BACK_AFTER = 0.25, 0.35  # how far the weights move towards the tea
 def load_teacher(model: str, network: Network) -> Network:
     teacher = fold_for_inference(load_model(find_model(model)))
     return teacher.to(network.pixel_mean.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-
-def move_towards(network: Network, teacher: Network, share: float) -> None:
-    theirs = teacher.state_dict()
-    for name, tensor in network.state_dict().items():
-        if tensor.is_floating_point():
-            tensor.lerp_(theirs[name].to(tensor.device), share)
-
-
-def fix_norms(network: Network) -> None:
-    """A batch's own statistics would move every answer away from the teacher's."""
-    for module in network.modules():
-        if isinstance(module, nn.BatchNorm2d | nn.SyncBatchNorm):
-            module.eval()
 
 
 def teacher_loss(logits: Tensor, taught: Tensor, masks: Tensor) -> Tensor:

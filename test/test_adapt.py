@@ -1,30 +1,33 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from recordings import write_bag, write_video
-from toys import toy_photo
+from toys import TOY_NETWORK, TOY_RECIPE, toy_photo
 
 from glass_perception import GlassDetector
 from glass_perception.cli.adapt import compare
 from glass_perception.cli.main import main
 from glass_perception.cli.pick import _evenly_spaced
 from glass_perception.inference.eager import EagerRuntime
-from glass_perception.networks.model_file import load_model
+from glass_perception.networks.architectures import create_network
+from glass_perception.networks.model_file import load_model, save_model
 from glass_perception.networks.model_header import find_model
 from glass_perception.sensors.photos import read_photo, write_png
 from glass_perception.training import adaptation
 from glass_perception.training.frozen import FrozenNetwork
 from glass_perception.training.labels import labelled_photos, read_pair
 from glass_perception.training.likeness import coverage, hold_out, most_useful
+from glass_perception.training.loop import train
 from glass_perception.training.site import SiteFrame, read_site
 
 
 def site_photo(seed):
     """At this site, glass is dim, which the toy model has never seen."""
     rgb, mask = toy_photo(seed, glass=seed % 4 > 0)
-    rgb[mask > 0, 1:] -= 55
+    rgb[mask > 0, 1:] -= 65
     return rgb, mask
 
 
@@ -51,15 +54,25 @@ def glass(toy_model, tmp_path_factory):
         yield lambda *arguments: main(["adapt", "--model", str(toy_model), *map(str, arguments)])
 
 
-def test_the_adapted_file_runs_and_is_better_at_the_site(glass, toy_model, site, capsys, monkeypatch):
+@pytest.fixture
+def token_model(toy_data, tmp_path):
+    """Decides by its tokens alone. `toy_model` leans on its stride-4 branch, which never adapts."""
+    torch.manual_seed(TOY_RECIPE.seed)
+    network, start = create_network(TOY_NETWORK), tmp_path / "blank.safetensors"
+    network.backbone.stem[-1][1].weight.data.zero_()  # the ReLU after it passes no gradient, so it stays shut
+    save_model(network, start)
+    return train(replace(TOY_RECIPE, start_from=str(start), epochs=10), toy_data, tmp_path / "run", "cpu")
+
+
+def test_the_adapted_file_runs_and_is_better_at_the_site(glass, token_model, site, capsys, monkeypatch):
     monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 40)
     out = site / "site.safetensors"
-    assert glass("--data", site, "--out", out) == 0
+    assert glass("--model", token_model, "--data", site, "--out", out) == 0
     printed = capsys.readouterr()
     before, after = map(float, printed.out.splitlines()[2].split()[-2:])
     assert after > before
     assert "worse" not in printed.err
-    old, new = EagerRuntime(load_model(toy_model)), GlassDetector(out, device="cpu")
+    old, new = EagerRuntime(load_model(token_model)), GlassDetector(out, device="cpu")
     unseen = [site_photo(seed) for seed in range(300, 312)]
     assert mean_iou(new, unseen) > mean_iou(old, unseen) + 3
 

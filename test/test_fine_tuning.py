@@ -13,10 +13,17 @@ from glass_perception import GlassError
 from glass_perception.networks.model_file import load_model, save_model
 from glass_perception.networks.model_header import find_model, read_header
 from glass_perception.sensors.photos import write_png
+from glass_perception.training import loop
 from glass_perception.training.loop import train
 from glass_perception.training.recipe import Augmentation, read_recipe
 from glass_perception.training.samples import Samples
 from glass_perception.training.teacher import BACK_AFTER, BACK_BEFORE, teacher_loss
+
+
+def save_shifted(model, path):
+    network = load_model(model)
+    network.heads[-1].bias.data += 4
+    save_model(network, path)
 
 
 def test_a_run_starts_from_a_model_and_resumes_without_it(toy_model, toy_data, tmp_path):
@@ -41,13 +48,29 @@ def test_the_rendered_recipe_fits_the_model_that_it_starts_from():
 
 
 def test_a_run_with_a_teacher_begins_and_ends_towards_it_and_keeps_its_norms(toy_model, toy_data, tmp_path):
-    student = load_model(toy_model)
-    student.heads[-1].bias.data += 4
-    save_model(student, start := tmp_path / "start.safetensors")
+    save_shifted(toy_model, start := tmp_path / "start.safetensors")
+    student = load_model(start)
     recipe = replace(TOY_RECIPE, start_from=str(start), teacher=str(toy_model), epochs=1, calibrate=False)
     trained = load_model(train(replace(recipe, learning_rate=0), toy_data, tmp_path / "run", "cpu"))
     student.heads[-1].bias.data -= 4 - 4 * (1 - BACK_BEFORE) * (1 - BACK_AFTER)
     torch.testing.assert_close(trained.state_dict(), student.state_dict())
+
+
+@pytest.mark.parametrize("key", ["start_from", "teacher"])
+def test_a_run_never_ends_towards_a_replaced_model(key, toy_model, toy_data, tmp_path, monkeypatch):
+    file, out = shutil.copy(toy_model, tmp_path / "earlier.safetensors"), tmp_path / "run"
+    recipe = replace(TOY_RECIPE, epochs=1, batch_size=8, learning_rate=0, calibrate=False)
+    recipe = replace(recipe, **{"start_from": str(toy_model), "back_to_start": 0.5, key: str(file)})
+    train_one_step(recipe, toy_data, out, "cpu")
+    save_shifted(toy_model, file)
+    with pytest.raises(GlassError, match=f"{key} .*earlier.safetensors.* has changed"):
+        train(recipe, toy_data, out, "cpu")
+
+    shutil.copy(toy_model, file)  # put back, and replaced again while the run is under way
+    monkeypatch.setattr(loop, "save_checkpoint", lambda *_: save_shifted(toy_model, file))
+    assert (
+        load_model(train(recipe, toy_data, out, "cpu")).heads[-1].bias == load_model(toy_model).heads[-1].bias
+    )
 
 
 def test_a_teacher_teaches_only_where_it_is_right():

@@ -65,7 +65,9 @@ class Augmenter:
         upper, left = (round(side * rng.uniform(0.35, 0.65)) for side in (height, width))
         photos = [(rgb, mask), *(self._other_photo(rng) for _ in range(3))]
         sizes = product((upper, height - upper), (left, width - left))
-        tiles = [self._reframe_and_reglaze(*photo, size, rng) for photo, size in zip(photos, sizes, strict=True)]
+        tiles = [
+            self._reframe_and_reglaze(*photo, size, rng) for photo, size in zip(photos, sizes, strict=True)
+        ]
         rgb, mask = (
             np.vstack([np.hstack(four[:2]), np.hstack(four[2:])]) for four in zip(*tiles, strict=True)
         )

@@ -1,7 +1,7 @@
 """A training run's state, as one safetensors file."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
@@ -16,7 +16,7 @@ from glass_perception.networks.network import Network
 from glass_perception.settings import read_settings
 from glass_perception.training.recipe import Recipe
 
-FORMAT_VERSION = 4  # earlier ones lack some of the recipe's keys, and their defaults carry their runs on
+FORMAT_VERSION = 5  # earlier ones lack some keys of `Run`, and their defaults carry their runs on
 METADATA_KEY = "glass_perception_checkpoint"
 
 
@@ -26,6 +26,7 @@ class Run:
 
     recipe: Recipe
     data_sha256: str
+    models_sha256: dict[str, str] = field(default_factory=dict)  # recipe key: a file that a resume reads
 
 
 def save_checkpoint(path: Path, network: Network, optimiser: Optimizer, run: Run, step: int) -> None:
@@ -50,8 +51,7 @@ def load_checkpoint(path: Path, network: Network, optimiser: Optimizer, run: Run
         raise GlassError(f"{path} is damaged or not a checkpoint ({first_line(error)})") from error
     if header["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise GlassError(f"{path} has format version {header['format_version']}: upgrade glass_perception")
-    if read_settings(Run, header["run"], "run") != run:
-        raise GlassError(f"{path} belongs to a run with another recipe or other data: choose another --out")
+    _check_same_run(read_settings(Run, header["run"], "run"), run, path)
     weights, state = {}, optimiser.state_dict()
     for key, tensor in load_file(path).items():
         part, *names = key.split("/")
@@ -66,3 +66,14 @@ def load_checkpoint(path: Path, network: Network, optimiser: Optimizer, run: Run
     for parameter, moments in optimiser.state.items():
         moments |= {name: torch.empty_like(parameter).copy_(t) for name, t in moments.items() if t.ndim == 4}
     return header["step"]
+
+
+def _check_same_run(saved: Run, run: Run, path: Path) -> None:
+    if (saved.recipe, saved.data_sha256) != (run.recipe, run.data_sha256):
+        raise GlassError(f"{path} belongs to a run with another recipe or other data: choose another --out")
+    for key, sha256 in saved.models_sha256.items():
+        if run.models_sha256.get(key) != sha256:
+            raise GlassError(
+                f"{key} ({getattr(run.recipe, key)}) has changed since {path} was saved: "
+                "put the earlier model back, or choose another --out"
+            )

@@ -9,7 +9,7 @@ import timm
 import torch
 
 from glass_perception.errors import GlassError
-from glass_perception.files import owning
+from glass_perception.files import owning, sha256_of
 from glass_perception.inference.eager import EagerRuntime
 from glass_perception.meter import Meter
 from glass_perception.networks.architectures import sketch
@@ -41,9 +41,13 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
     needs_start = recipe.start_from and (recipe.back_to_start or not checkpoint.exists())
     start = _fitting(recipe.start_from, recipe) if needs_start else None
     teacher = _fitting(recipe.teacher, recipe) if recipe.teacher else None
+    pulls = {"teacher": (teacher, BACK_AFTER), "start_from": (start, recipe.back_to_start)}
+    needed = {key: (path, share) for key, (path, share) in pulls.items() if path and share}
     with join_team(device) as team, ExitStack() as held:
         samples = Samples(data, recipe, team)
-        run = Run(recipe, samples.photos.sha256)
+        run = Run(recipe, samples.photos.sha256, {key: sha256_of(path) for key, (path, _) in needed.items()})
+        # Read now, as their files may be replaced before the run ends.
+        anchors = [(load_model(path), share) for path, share in needed.values()]
         if team.leads:
             held.enter_context(owning(out))
         resuming = checkpoint.exists()
@@ -58,7 +62,7 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
         done = load_checkpoint(checkpoint, learner.network, learner.optimiser, run) if resuming else 0
         if not team.agrees(f"{run} {done}"):
             raise GlassError(
-                "the processes differ in recipe, data or checkpoint: all must see the same --out"
+                "the processes differ in recipe, data, models or checkpoint: all must see the same --out"
             )
         if done and team.leads:
             print(f"{checkpoint} holds {done} of {samples.steps} steps; carrying on", file=sys.stderr)
@@ -66,10 +70,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
 
         if team.leads:
             network = learner.network.eval()
-            if teacher:
-                move_towards(network, load_model(teacher), BACK_AFTER)
-            if start and recipe.back_to_start:
-                move_towards(network, load_model(start), recipe.back_to_start)
+            for anchor, share in anchors:
+                move_towards(network, anchor, share)
             if validation := samples.photos.validation:
                 calibrate(network, tally_detector(EagerRuntime(network), validation, recipe.soft_masks))
             save_model(network, model, published, compact=recipe.compact_file)

@@ -46,7 +46,7 @@ global_costmap:
           clearing: false
           min_obstacle_height: -100.0
           max_obstacle_height: 100.0
-          obstacle_max_range: 5.0
+          obstacle_max_range: 3.2
           expected_update_rate: 1.0
         glass_scan:
           topic: /glass/clearing
@@ -56,7 +56,7 @@ global_costmap:
           inf_is_valid: true
           min_obstacle_height: -100.0
           max_obstacle_height: 100.0
-          raytrace_max_range: 4.5
+          raytrace_max_range: 3.0
 
 collision_monitor:
   ros__parameters:

@@ -44,6 +44,13 @@ def test_a_pane_stays_when_it_fills_the_view(sensors, faces, still_seen):
     assert beam(detection) == pytest.approx(0.4, abs=0.06)
 
 
+def test_a_glimpsed_pane_outlasts_a_lapse_of_the_network_close_up():
+    rig, faces = Rig(), [*room(), upright((1, 9), (1, 0), shade=90), pane((1, 0), (1, -9))]
+    rig.see(faces, frames=4)
+    assert beam(rig.see(faces, frames=15, mask=False), -15) == pytest.approx(1.035, abs=0.03)
+    assert beam(rig.see(faces, frames=6, mask=False), -15) == np.inf
+
+
 def test_a_guess_that_fills_the_view_stays_when_the_network_loses_it():
     wall, door = wall_with_opening(0.5)
     rig, faces = Rig("camera"), [*room(), *wall, door]

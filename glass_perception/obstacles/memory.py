@@ -24,6 +24,7 @@ from glass_perception.sensors.poses import inverse
 MOST_SLATS = 5000  # 200 m of glass; the furthest is forgotten first
 CLEAR_AFTER = 1.0  # seconds for which glass must have been missed
 TRUSTED, TRUSTED_WITHIN = 1.0, 5.0  # seconds of sound sightings, from within so many metres
+EASILY_LOST = 1.5  # metres
 LONGEST_STEP = 0.5  # seconds that one frame can count for
 UNSTAMPED_STEP = 1 / 30  # and what it counts for if its stamp is the last one's
 UNCONFIRMED_LIFE = 3.0
@@ -81,7 +82,7 @@ class GlassMemory:
             keep &= ranged | ~np.isin(slats["pane"], disproved)
         keep[near[matches.old]] = True
         keep[near[replaced | gone]] = False
-        for name in ("seen", "trust", "missed", "stamp", "pane"):
+        for name in ("seen", "trust", "against", "missed", "stamp", "pane"):
             slats[name][near] = old[name]
         slats = np.concatenate([slats[keep], fresh])
         if len(slats) > MOST_SLATS:
@@ -142,18 +143,28 @@ def _weigh_evidence(
     old["trust"][soundly_seen] += step * np.where(reach(probes.points[soundly_seen]) < TRUSTED_WITHIN, 1, 0.1)
     old["missed"][matches.old] = 0
     old["stamp"][matches.old] = view.readings.stamp
-    missing = probes.shown & (probes.in_air | matches.contradicted)
-    missing[matches.old] = False
+    unmatched = probes.shown.copy()
+    unmatched[matches.old] = False
+    if not unmatched.any():
+        return unmatched
+    missing = unmatched & (probes.in_air | matches.contradicted)
+    unconfirmed = missing & ~is_confirmed(old)
+    unmatched &= ~is_hidden(probes, view)
+    missing &= unmatched
+    is_untrusted = old["trust"] < TRUSTED
+    # Other glass at its bearing is no reason to clear a slat, but a misplaced one is usually found there.
+    in_plain_view = has_surroundings(old, probes, unmatched, view)
+    old["against"][in_plain_view | (is_untrusted & could_be_seen(probes, unmatched, view))] += step
     if not missing.any():
         return missing
-    unconfirmed = missing & ~is_confirmed(old)
-    missing &= ~is_hidden(probes, view)
     # A guess that the network still sees, but at other bearings, was at the wrong distance.
     misplaced = missing & (old["error"] >= UNRANGED) & np.isin(old["pane"], old["pane"][matches.old])
     # Glass that was only glimpsed, or never soundly ranged, is more likely misplaced than overlooked.
-    doubted = missing & (old["trust"] < TRUSTED) & could_be_seen(probes, missing, view)
+    doubted = is_untrusted & could_be_seen(probes, missing, view)
+    # But the network often loses frameless glass that is near, just when a mistake leaves no time to stop.
+    is_too_near = doubted & probes.in_air & (old["trust"] > 0) & (reach(probes.points) < EASILY_LOST)
     old["missed"][has_surroundings(old, probes, missing, view)] += step
-    old["missed"][misplaced | unconfirmed | doubted] += 2 * step
+    old["missed"] += step * np.select([misplaced | unconfirmed, is_too_near, doubted], [2, 0.5, 2])
     # Flickering glass gets confirmed in the end, but a single false frame soon goes.
     return old["missed"] >= CLEAR_AFTER - 1e-6
 
@@ -165,7 +176,7 @@ def _fuse(old: np.ndarray, sighting: Sighting, matches: Matches, ids: Indices) -
     fresh["pane"] = ids[row]
     better = matches.fresh_is_better
     heirs, elders = matches.fresh[better], matches.old[better]
-    for name in ("seen", "trust"):
+    for name in ("seen", "trust", "against"):
         np.maximum.at(fresh[name], heirs, old[name][elders])
     # Close up, the picture cuts off what was seen from further away.
     taller = sighting.cut_above[row[heirs]] & (old["error"][elders] < UNRANGED)

@@ -30,6 +30,11 @@ class Odometer:
         # two alike in a row are no jumps, but a fast vehicle.
         self._velocities: Floats = np.zeros((2, 2, 3))
 
+    @property
+    def speed(self) -> float:
+        """Over the last step that took time and was no jump."""
+        return float(length(self._velocities[0, 0]))
+
     def advance(self, stamp: float, body: Pose) -> Step:
         last, self._last = self._last, (stamp, body)
         if last is None or stamp < last[0] - REWIND:

@@ -19,6 +19,7 @@ GLIMPSE = 1.0  # further seconds for which a small patch with no sound range mus
 LATTICE = 6  # so many small panes are a door or a wall with glazing bars, and no glimpses
 # Seconds for which glass must have been seen before it is an obstacle.
 CONFIRM_RANGED, CONFIRM_UNRANGED = 0.15, 0.35
+PROOF = 1.0  # seconds of sound sightings that each metre of a range's error calls for
 SLAT = np.dtype(
     [
         ("foot", float, 3),
@@ -27,7 +28,9 @@ SLAT = np.dtype(
         ("error", float),  # metres; UNRANGED for a guess
         ("seen", float),  # seconds in all
         ("trust", float),  # those of them with a range that was not in doubt
-        ("missed", float),  # seconds since then for which it should have been seen
+        ("against", float),  # seconds in all for which the picture showed its place, and not it
+        ("sighted_error", float),  # `error` before any drift
+        ("missed", float),  # seconds since the last sighting for which it should have been seen
         ("stamp", float),  # of the last sighting
         ("pane", np.int64),
     ]
@@ -36,6 +39,11 @@ SLAT = np.dtype(
 
 def is_confirmed(slats: np.ndarray) -> Flags:
     return slats["seen"] >= np.where(slats["error"] < UNRANGED, CONFIRM_RANGED, CONFIRM_UNRANGED)
+
+
+def is_proven(slats: np.ndarray) -> Flags:
+    """Whether the sound sightings outweigh both the frames that spoke against them and the range's error."""
+    return slats["trust"] > slats["against"] + PROOF * slats["sighted_error"]
 
 
 def move(slats: np.ndarray, pose: Pose) -> None:
@@ -87,7 +95,7 @@ def slice_panes(panes: Sequence[Pane], view: View) -> Sighting:
     foot = origin[pane] + half * (2 * index + 1)[:, None]
     slats["foot"], slats["head"], slats["half"] = foot, foot + up[pane], half
     errors = np.array([each.estimate.error for each in panes])[pane]
-    slats["error"] = np.where(errors < UNRANGED, errors * reach(foot), UNRANGED)
+    slats["error"] = slats["sighted_error"] = np.where(errors < UNRANGED, errors * reach(foot), UNRANGED)
     slats["pane"], slats["stamp"] = pane, view.readings.stamp
     upright = up[:, 2] > 0.95 * length(up)
     below, above = (

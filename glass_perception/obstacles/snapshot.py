@@ -17,11 +17,14 @@ from glass_perception.obstacles.geometry import (
     spans,
     transform,
 )
+from glass_perception.obstacles.ranging.estimate import UNRANGED
 from glass_perception.obstacles.settings import ObstacleSettings
-from glass_perception.obstacles.slats import WIDTH, in_box, is_confirmed
+from glass_perception.obstacles.slats import WIDTH, in_box, is_confirmed, is_proven
 from glass_perception.obstacles.view import View
 
-RUMOUR_LIFE, RUMOUR_RANGE = 1.0, 3.0  # seconds out of sight; metres from the body
+RUMOUR_LIFE = 1.0  # seconds out of sight, after which glass that is not proven counts only nearby
+# Nearby is so many metres from the body, or so many seconds at its speed. A guess may be further off.
+NEARBY, NEARBY_GUESS, NEARBY_SECONDS = 1.2, 3.0, 2.0
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 # Nav2's collision monitor looks only below 0.5 m, and wants several points.
 POINT_RISES, POINT_SHARES = np.array([0.03, 0.18, 0.33, np.inf]), np.array([0.1, 0.35, 0.6, 0.9])
@@ -59,6 +62,7 @@ class Obstacles:
     body: Pose
     settings: ObstacleSettings
     view: View | None  # what the camera saw; None if it saw nothing
+    speed: float = 0.0
 
     def moved(self, body: Pose) -> "Obstacles":
         return replace(self, body=body)
@@ -135,8 +139,10 @@ class Obstacles:
     def _in_range(self) -> Flags:
         distances = reach(self.slats["foot"] - self.body[:3, 3])
         # A doubtful sighting of some far room must not close that way before the robot has had a better look.
-        is_rumour = (self.slats["trust"] == 0) & (self.stamp - self.slats["stamp"] > RUMOUR_LIFE)
-        return distances < np.where(is_rumour, RUMOUR_RANGE, np.inf).clip(max=self.settings.max_range - WIDTH)
+        is_rumour = ~is_proven(self.slats) & (self.stamp - self.slats["stamp"] > RUMOUR_LIFE)
+        nearby = np.where(self.slats["error"] < UNRANGED, NEARBY, NEARBY_GUESS)
+        limits = np.where(is_rumour, np.maximum(nearby, NEARBY_SECONDS * self.speed), np.inf)
+        return distances < np.minimum(limits, self.settings.max_range - WIDTH)
 
     @cached_property
     def _in_band(self) -> _InBand:

@@ -54,9 +54,8 @@ class PaneTracker:
             panes = self._memory.update(
                 _find_panes(view, self._trail, self._memory), view, step.seconds, step.travel
             )
-        self._latest = Obstacles(
-            self._memory.slats, readings.stamp, view.body, settings, None if blind else view
-        )
+        sight, speed = None if blind else view, self._odometer.speed
+        self._latest = Obstacles(self._memory.slats, readings.stamp, view.body, settings, sight, speed)
         return Scene(view, panes, self._latest)
 
     def forget(self, box: Sequence[float] | None = None) -> Obstacles | None:

@@ -57,7 +57,7 @@ def test_a_glimpse_proves_glass_only_if_its_range_is_exact(sensors, counts):
     assert bool(len(turn_away(rig, CLOSED).points())) == counts
 
 
-def test_a_guess_counts_from_further_off():
+def test_what_a_drone_never_ranged_soundly_counts_from_further_off():
     rig = Rig("camera", DRONE)
     rig.see(CLOSED, body_at(z=1.2), frames=10)
     obstacles = turn_away(rig, CLOSED, z=1.2)

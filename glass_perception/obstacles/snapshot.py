@@ -17,14 +17,14 @@ from glass_perception.obstacles.geometry import (
     spans,
     transform,
 )
-from glass_perception.obstacles.ranging.estimate import UNRANGED
 from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.obstacles.slats import WIDTH, in_box, is_confirmed, is_proven
 from glass_perception.obstacles.view import View
 
 RUMOUR_LIFE = 1.0  # seconds out of sight, after which glass that is not proven counts only nearby
-# Nearby is so many metres from the body, or so many seconds at its speed. A guess may be further off.
-NEARBY, NEARBY_GUESS, NEARBY_SECONDS = 1.2, 3.0, 2.0
+NEARBY, NEARBY_SECONDS = 1.2, 2.0  # metres from the body; or seconds at its speed, if that is further
+# Without a floor to range by, most glass is only ever in doubt. A drone that lost it sooner would circle.
+NEARBY_IN_FLIGHT = 3.0
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 # Nav2's collision monitor looks only below 0.5 m, and wants several points.
 POINT_RISES, POINT_SHARES = np.array([0.03, 0.18, 0.33, np.inf]), np.array([0.1, 0.35, 0.6, 0.9])
@@ -140,7 +140,7 @@ class Obstacles:
         distances = reach(self.slats["foot"] - self.body[:3, 3])
         # A doubtful sighting of some far room must not close that way before the robot has had a better look.
         is_rumour = ~is_proven(self.slats) & (self.stamp - self.slats["stamp"] > RUMOUR_LIFE)
-        nearby = np.where(self.slats["error"] < UNRANGED, NEARBY, NEARBY_GUESS)
+        nearby = np.where(self.settings.flying & (self.slats["trust"] == 0), NEARBY_IN_FLIGHT, NEARBY)
         limits = np.where(is_rumour, np.maximum(nearby, NEARBY_SECONDS * self.speed), np.inf)
         return distances < np.minimum(limits, self.settings.max_range - WIDTH)
 

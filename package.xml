@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>glass_perception</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Finds glass in camera images, so that robots and drones do not hit it.</description>
   <maintainer email="maintainers@users.noreply.glassperception.example">glass_perception maintainers</maintainer>
   <license>Apache-2.0</license>

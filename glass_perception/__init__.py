@@ -8,7 +8,7 @@ from glass_perception.errors import GlassError
 if TYPE_CHECKING:
     from glass_perception.inference.detector import GlassDetector
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = ["GlassDetector", "GlassError"]
 
 # The hub's library reads this once, when it is imported.

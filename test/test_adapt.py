@@ -17,7 +17,7 @@ from glass_perception.networks.model_file import load_model, save_model
 from glass_perception.networks.model_header import find_model
 from glass_perception.sensors.photos import read_photo, write_png
 from glass_perception.training import adaptation
-from glass_perception.training.frozen import FrozenNetwork
+from glass_perception.training.frozen import FrozenNetwork, encode_tokens
 from glass_perception.training.labels import labelled_photos, read_pair
 from glass_perception.training.likeness import coverage, hold_out, most_useful
 from glass_perception.training.loop import train
@@ -86,11 +86,29 @@ def test_default_learns_a_frosted_pane_and_invents_none_elsewhere(shared, tmp_pa
     fitting = adaptation.Adaptation(model, frames)
     fitting.save(fitting.fit(), out)
     assert out.stat().st_size < 20e6  # the backbone stays out of it
+    assert torch.equal(*(load_model(path).backbone.usual_tokens for path in (model, out)))
     old, new = (EagerRuntime(load_model(path)) for path in (model, out))
     unseen = [read_pair(*walk[25])]
     assert 100 - mean_iou(new, unseen) < (100 - mean_iou(old, unseen)) / 2
     assert mean_iou(new, [read_pair(*walk[5])]) > 90
     assert all((new(read_photo(walk[n][0])) > 0.5).mean() < 0.005 for n in (2, 43))
+
+
+def test_adapting_spares_what_the_training_photos_use(token_model, toy_data, site, monkeypatch):
+    monkeypatch.setattr(adaptation, "EXTRA_VIEWS", 10)
+    monkeypatch.setattr(adaptation, "STEPS", 40)
+    frames, network = read_site(site, [], pytest.fail), load_model(token_model)
+    photos = [read_photo(photo) for photo, _ in labelled_photos(toy_data / "train")[:8]]
+    tokens = torch.cat([encode_tokens(network, rgb)[0][-1] for rgb in photos]).transpose(0, 1).flatten(1)
+    network.backbone.usual_tokens = None
+    save_model(network, site / "plain")
+
+    def harm(model):
+        fitting = adaptation.Adaptation(model, frames)
+        change = (fitting.fit()[-1][0].weight - fitting.shipped[-1][0].weight).flatten(1)
+        return (change @ tokens).norm() / change.norm()
+
+    assert harm(token_model) < harm(site / "plain") / 2
 
 
 def test_the_trial_never_learns_from_held_out_frames(toy_model, site, monkeypatch):

@@ -80,6 +80,7 @@ def test_a_compact_file_is_small_and_close(network, tmp_path):
         (lambda tensors: tensors.pop("heads.2.bias"), "missing, such as heads.2.bias"),
         (lambda tensors: tensors.update(more=torch.zeros(1)), "unknown, such as more"),
         (lambda tensors: tensors.update({"heads.2.bias": torch.zeros(2)}), "wrong shape"),
+        (lambda tensors: tensors.update(usual_tokens=torch.zeros(3, 1, 1)), "shape, such as usual_tokens"),
         (lambda tensors: tensors["heads.2.bias"].fill_(torch.nan), "not finite"),
     ],
 )
@@ -96,7 +97,7 @@ def test_no_weight_is_ever_left_untrained(network, tmp_path, damage, message):
     [
         (None, "not a glass_perception model"),
         ({"glass_perception": "{"}, "cannot read the header"),
-        ({"glass_perception": '{"format_version": 3}'}, "upgrade glass_perception"),
+        ({"glass_perception": '{"format_version": 4}'}, "upgrade glass_perception"),
         ({"glass_perception": '{"format_version": 1, "pretrained": null, "network": {"x": 1}}'}, "'x'"),
     ],
 )

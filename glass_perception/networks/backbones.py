@@ -60,6 +60,8 @@ class TokenBackbone(nn.Module):
         low, *high = config.channels
         self.stem = nn.Sequential(Unit(3, low // 2, stride=2), Unit(low // 2, low, stride=2))
         self.projections = nn.ModuleList(Unit(self.body.embed_dim, width, kernel=1) for width in high)
+        # For adapting alone, and no weight: see training/usual_tokens.py. The model file may hold it.
+        self.usual_tokens: Tensor | None = None
 
     def forward(self, image: Tensor) -> list[Tensor]:
         scaled = functional.interpolate(image, size=self.body_size, mode="bilinear")

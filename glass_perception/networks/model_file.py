@@ -14,6 +14,7 @@ from glass_perception.networks.network import Network
 from glass_perception.networks.pretrained import Pretrained
 
 BODY = "backbone.body."
+USUAL_TOKENS = "usual_tokens"
 STEP = "/step"  # beside an int8 tensor: the value of one of its levels
 _SMALLEST_COMPACTED = 1024
 
@@ -35,6 +36,8 @@ def save_model(
         tensor = tensor.cpu().contiguous()
         if name not in published or not torch.equal(tensor, published[name].to(tensor.dtype)):
             tensors |= _compacted(name, tensor) if compact else {name: tensor}
+    if (usual := getattr(network.backbone, USUAL_TOKENS, None)) is not None:
+        tensors[USUAL_TOKENS] = usual.half().contiguous()
     with replacing(path) as scratch:
         scratch.write_bytes(
             save(tensors, (notes or {}) | ModelHeader(network.config, pretrained).to_metadata())
@@ -48,8 +51,13 @@ def load_model(path: Path) -> Network:
     expected = sketch(header.network).state_dict()
     published = {name: t for name, t in _published_tensors(header.pretrained).items() if name in expected}
     tensors = published | _expanded(load_file(path))
+    if header.network.token_blocks and USUAL_TOKENS in tensors:
+        width = expected["backbone.projections.0.0.weight"].shape[1]
+        expected[USUAL_TOKENS] = torch.empty(3, width // 3, width, device="meta")
     check_tensors(tensors, expected, source=path)
     network = create_network(header.network)
+    if USUAL_TOKENS in tensors:
+        setattr(network.backbone, USUAL_TOKENS, tensors.pop(USUAL_TOKENS).float())
     network.load_state_dict(tensors)
     return network.eval()
 

@@ -11,7 +11,7 @@ from glass_perception.networks.config import NetworkConfig
 from glass_perception.networks.pretrained import Pretrained
 from glass_perception.settings import read_settings
 
-FORMAT_VERSION = 2  # 1 lacks some of the network's keys, and their defaults give its networks
+FORMAT_VERSION = 3  # 2 lacks `usual_tokens`; 1 also some of the network's keys, whose defaults fit it
 METADATA_KEY = "glass_perception"
 SHIPPED = Path(__file__).parents[1] / "weights"
 

@@ -1,7 +1,7 @@
 """Fits a model to one site.
 
-Only the three 1×1 projections of the transformer's tokens learn, and each weight is pulled back to where it
-started (L2-SP, Li et al. 2018). So they change for tokens like the site's, and little for other scenes.
+Only the three 1×1 projections of the transformer's tokens learn. A penalty grows with how much their output
+changes for the tokens of the training photos, so they change for the site's tokens and little for others.
 """
 
 import copy
@@ -15,6 +15,7 @@ import torch
 from numpy.random import Generator, default_rng
 from safetensors import safe_open
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from glass_perception.arrays import Grey, Rgb
 from glass_perception.inference.resizing import to_image_size
@@ -33,10 +34,10 @@ from glass_perception.training.views import close_view, whole_view, wide_view
 EXTRA_VIEWS = 180
 GLASS_REPEATS = 3  # as many more views are taken of a frame with glass
 STEPS, WARMUP_STEPS, BATCH_SIZE = 150, 10, 4
-LEARNING_RATE = 0.002
+LEARNING_RATE = 0.003
 BCE_WEIGHT = 5.0
-PULL_BACK = 0.02
-DROPOUT = 0.2
+PULL_BACK = 0.003
+UNKNOWN_STIFFNESS = 6.0  # in every direction, for a model file with no `usual_tokens`
 LEARNED_KEY = "adapted_to"  # in a model file's metadata: a short hash of each frame that it learned from
 
 
@@ -44,6 +45,22 @@ class _View(NamedTuple):
     frame: int
     features: Features
     mask: Tensor  # 1×H×W
+
+
+class _Change(nn.Module):
+    """Adds to a projection's weight. It learns in coordinates in which the penalty is a sum of squares."""
+
+    def __init__(self, weight: Tensor, usual: Tensor | None):
+        super().__init__()
+        outputs, inputs = weight.shape[:2]
+        stiffness = torch.eye(inputs)
+        stiffness = UNKNOWN_STIFFNESS * stiffness if usual is None else stiffness + usual.T @ usual
+        values, directions = torch.linalg.eigh(stiffness)
+        self._give = directions * values.rsqrt() @ directions.T
+        self.amount = nn.Parameter(torch.zeros(outputs, inputs))
+
+    def forward(self, weight: Tensor) -> Tensor:
+        return weight + (self.amount @ self._give)[..., None, None]
 
 
 class Adaptation:
@@ -74,22 +91,26 @@ class Adaptation:
     def fit(self, without: Collection[int] = ()) -> nn.Module:
         """New projections, learned from all frames but these."""
         views = [view for view in self._views if view.frame not in without]
-        projections = copy.deepcopy(self.shipped).requires_grad_()
-        weights = list(zip(projections.parameters(), self.shipped.parameters(), strict=True))
-        optimiser = torch.optim.Adam(projections.parameters())
+        projections: Any = copy.deepcopy(self.shipped)
+        usual, changes = self._network.usual_tokens, nn.ModuleList()
+        for level, (convolution, *_) in enumerate(projections):
+            changes.append(_Change(convolution.weight, None if usual is None else usual[level]))
+            parametrize.register_parametrization(convolution, "weight", changes[-1])
+        optimiser = torch.optim.Adam(changes.parameters())
         batches = np.resize(default_rng(0).permutation(len(views)), (STEPS, BATCH_SIZE))
-        torch.manual_seed(0)
         for step, numbers in enumerate(metered(batches, STEPS, "step")):
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / WARMUP_STEPS, 1 - step / STEPS)
-            logits = self._network.decode(projections, [views[n].features for n in numbers], DROPOUT)
+            logits = self._network.decode(projections, [views[n].features for n in numbers])
             masks = torch.stack([views[n].mask for n in numbers])
             glass, sure = (masks == GLASS).float(), (masks != UNSURE).float()
             loss = BCE_WEIGHT * bce_loss(logits, glass, sure) + iou_loss(logits, glass, sure)
-            loss += PULL_BACK * sum((now - then).square().sum() for now, then in weights)
+            loss += PULL_BACK * sum(amount.square().sum() for amount in changes.parameters())
             optimiser.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(projections.parameters(), 1.0)
+            nn.utils.clip_grad_norm_(changes.parameters(), 1.0)
             optimiser.step()
+        for convolution, *_ in projections:
+            parametrize.remove_parametrizations(convolution, "weight")
         return projections.requires_grad_(False)
 
     def tallies(self, projections: nn.Module, indices: Iterable[int]) -> list[Tally]:

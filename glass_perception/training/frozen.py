@@ -29,6 +29,21 @@ class Features(NamedTuple):
 PATCH_GRID = (10, 11)
 
 
+@torch.no_grad()
+def encode_tokens(network: Any, rgb: Rgb) -> tuple[list[Tensor], Tensor]:
+    """What a transformer backbone's projections are given, and the backbone's low level."""
+    pixels = torch.from_numpy(to_network_size(rgb, network.config.input_size)).permute(2, 0, 1)[None]
+    tokens: list[Tensor] = []
+    hooks = [
+        projection.register_forward_pre_hook(lambda _, inputs: tokens.append(inputs[0]))
+        for projection in network.backbone.projections
+    ]
+    low = network.backbone(network.normalise(pixels.to(next(network.parameters()).device)))[0]
+    for hook in hooks:
+        hook.remove()
+    return tokens, low
+
+
 class _Stored(nn.Module):
     """Stands in for a frozen part, and answers with what that part gave earlier."""
 
@@ -58,29 +73,22 @@ class FrozenNetwork:
             id(network.lcfi[0]): self._low,
         }
         self._decoder = copy.deepcopy(network, stand_ins)
-        self.shipped: nn.Module = backbone.projections
+        self.shipped: nn.ModuleList = backbone.projections
+        self.usual_tokens: Tensor | None = backbone.usual_tokens
 
     @torch.no_grad()
     def encode(self, rgb: Rgb) -> Features:
-        network, tokens = self._network, []
-        pixels = torch.from_numpy(to_network_size(rgb, self.size)).permute(2, 0, 1)[None]
-        hooks = [
-            projection.register_forward_pre_hook(lambda _, inputs: tokens.append(inputs[0].half()))
-            for projection in network.backbone.projections
-        ]
-        low = network.backbone(network.normalise(pixels))[0]
-        for hook in hooks:
-            hook.remove()
-        return Features(tokens, network.lcfi[0](low).half())
+        tokens, low = encode_tokens(self._network, rgb)
+        return Features([level.half() for level in tokens], self._network.lcfi[0](low).half())
 
-    def decode(self, projections: nn.Module, batch: Sequence[Features], dropout: float = 0) -> Tensor:
+    def decode(self, projections: nn.Module, batch: Sequence[Features]) -> Tensor:
         """Logits, N×1×H×W."""
 
         def joined(maps: Sequence[Tensor]) -> Tensor:
             return torch.cat(list(maps)).float().contiguous(memory_format=torch.channels_last)
 
         levels = zip(*(features.tokens for features in batch), strict=True)
-        self._tokens.output = [functional.dropout2d(joined(level), dropout) for level in levels]
+        self._tokens.output = [joined(level) for level in levels]
         self._low.output = joined([features.low for features in batch])
         self._decoder.backbone.projections = projections
         return self._decoder(torch.zeros(len(batch), 1, *self.size))  # only its size is used

@@ -26,6 +26,7 @@ from glass_perception.training.samples import Samples
 from glass_perception.training.scores import tally_detector
 from glass_perception.training.teacher import BACK_AFTER, BACK_BEFORE
 from glass_perception.training.team import join_team
+from glass_perception.training.usual_tokens import note_usual_tokens
 
 CHECKPOINT, MODEL = "checkpoint.safetensors", "model.safetensors"
 CHECKPOINT_SECONDS = 300.0
@@ -74,6 +75,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> Path:
                 move_towards(network, anchor, share)
             if validation := samples.photos.validation:
                 calibrate(network, tally_detector(EagerRuntime(network), validation, recipe.soft_masks))
+            if recipe.network.token_blocks:
+                note_usual_tokens(network, samples.photos)
             save_model(network, model, published, compact=recipe.compact_file)
     return model
 

@@ -24,6 +24,7 @@ from glass_perception.sensors.poses import inverse
 MOST_SLATS = 5000  # 200 m of glass; the furthest is forgotten first
 CLEAR_AFTER = 1.0  # seconds for which glass must have been missed
 TRUSTED, TRUSTED_WITHIN = 1.0, 5.0  # seconds of sound sightings, from within so many metres
+MOST_DEBT = 0.5  # seconds of `against` over `trust`, so that one good look proves glass after any flicker
 EASILY_LOST = 1.5  # metres
 LONGEST_STEP = 0.5  # seconds that one frame can count for
 UNSTAMPED_STEP = 1 / 30  # and what it counts for if its stamp is the last one's
@@ -155,6 +156,7 @@ def _weigh_evidence(
     # Other glass at its bearing is no reason to clear a slat, but a misplaced one is usually found there.
     in_plain_view = has_surroundings(old, probes, unmatched, view)
     old["against"][in_plain_view | (is_untrusted & could_be_seen(probes, unmatched, view))] += step
+    old["against"] = np.minimum(old["against"], old["trust"] + MOST_DEBT)
     if not missing.any():
         return missing
     # A guess that the network still sees, but at other bearings, was at the wrong distance.

@@ -13,6 +13,7 @@ REWIND = 0.25  # seconds; stamps that go back by less are taken for jitter
 # How far a pose may be from where the last step's speed would put it: at once, per second, per second².
 SHIFT_ALLOWED = (0.25, 2.0, 3.0)  # metres
 TURN_ALLOWED = (0.35, 4.0, 4.0)  # radians
+SPEED_SPAN = 0.5  # seconds over which `speed` is averaged, so that a nudge to the pose is no dash
 LONGEST_COAST = 1.0  # seconds for which a speed is taken to hold
 
 
@@ -25,20 +26,16 @@ class Step(NamedTuple):
 
 class Odometer:
     def __init__(self) -> None:
+        self.speed = 0.0
         self._last: tuple[float, Pose] | None = None
         # Linear and angular, in the body's frame. The second is the last step's, even if that was a jump:
         # two alike in a row are no jumps, but a fast vehicle.
         self._velocities: Floats = np.zeros((2, 2, 3))
 
-    @property
-    def speed(self) -> float:
-        """Over the last step that took time and was no jump."""
-        return float(length(self._velocities[0, 0]))
-
     def advance(self, stamp: float, body: Pose) -> Step:
         last, self._last = self._last, (stamp, body)
         if last is None or stamp < last[0] - REWIND:
-            self._velocities[:] = 0
+            self._velocities[:] = self.speed = 0
             return Step(is_rewind=last is not None)
         seconds = max(stamp - last[0], 0.0)
         relative = inverse(last[1]) @ body
@@ -49,7 +46,9 @@ class Odometer:
         if seconds > 0:
             self._velocities[slice(None) if is_motion else 1] = moved / seconds
         if is_motion:
-            return Step(seconds, float(length(moved[0])))
+            travel = float(length(moved[0]))
+            self.speed += (travel - self.speed * seconds) / max(seconds, SPEED_SPAN)
+            return Step(seconds, travel)
         coasted = np.eye(4)
         coasted[:3, 3], coasted[:3, :3] = expected[0, 0], cv2.Rodrigues(expected[0, 1])[0]
         return Step(seconds, float(length(expected[0, 0])), body @ inverse(last[1] @ coasted))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glass_perception.arrays import Flags, Floats, Metres, Pose
+from glass_perception.arrays import Flags, Floats, Indices, Metres, Pose
 from glass_perception.obstacles.beams import BEAMS, DIRECTIONS, beams_in_view, nearest_lines, nearest_solids
 from glass_perception.obstacles.geometry import (
     length,
@@ -21,10 +21,10 @@ from glass_perception.obstacles.settings import ObstacleSettings
 from glass_perception.obstacles.slats import WIDTH, in_box, is_confirmed, is_proven
 from glass_perception.obstacles.view import View
 
-RUMOUR_LIFE = 1.0  # seconds out of sight, after which glass that is not proven counts only nearby
-NEARBY, NEARBY_SECONDS = 1.2, 2.0  # metres from the body; or seconds at its speed, if that is further
-# Without a floor to range by, most glass is only ever in doubt. A drone that lost it sooner would circle.
-NEARBY_IN_FLIGHT = 3.0
+STALE = 1.0  # seconds since its last sighting, after which glass that is not proven counts only nearby
+# Nearby is so many metres from the body, or so many seconds at its speed. A drone that let glass go at NEAR
+# would circle, as with no floor to range by, it proves little.
+NEAR, NEARBY, NEARBY_SECONDS = 1.5, 3.0, 2.0
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 # Nav2's collision monitor looks only below 0.5 m, and wants several points.
 POINT_RISES, POINT_SHARES = np.array([0.03, 0.18, 0.33, np.inf]), np.array([0.1, 0.35, 0.6, 0.9])
@@ -50,7 +50,6 @@ class _InBand(NamedTuple):
     low: Floats
     high: Floats
     half: Floats
-    confirmed: Flags
 
 
 @dataclass(frozen=True)
@@ -69,11 +68,12 @@ class Obstacles:
 
     def points(self) -> Metres:
         """Points (n, 3) on the glass that is in the vehicle's way."""
-        _, low, high, _, confirmed = self._in_band
-        low, rise = low[confirmed], (high - low)[confirmed]
+        rows, low, high, _ = self._in_band
+        marked, (leaning, _, owners) = self._is_marked[rows], self._leaning
+        low, rise = low[marked], (high - low)[marked]
         shares = np.minimum(POINT_RISES / np.maximum(rise[:, 2:], 1e-6), POINT_SHARES)
         upright = low[:, None] + shares[..., None] * rise[:, None]
-        return np.concatenate([upright.reshape(-1, 3), self._leaning[0][self._leaning[2]]]).astype(np.float32)
+        return np.concatenate([upright.reshape(-1, 3), leaning[self._is_marked[owners]]]).astype(np.float32)
 
     def scan(self) -> Metres:
         """Level distances from the body, counter-clockwise from behind it. +inf: no glass; NaN: not seen."""
@@ -101,18 +101,19 @@ class Obstacles:
                 (FREE,),
                 shift=4,
             )
-        centres, halves, confirmed = self._footprint
+        centres, halves, rows = self._footprint
+        marked = self._is_marked[rows]
         shares = np.linspace(-1, 1, 2 * int(WIDTH / resolution) + 3)
         points = centres[:, None, :2] + shares[:, None] * halves[:, None, :2]
         indices = np.clip((points - origin) / resolution, 0, 2 * radius).astype(np.intp)
-        for chosen, value in ((~confirmed, UNKNOWN), (confirmed, OCCUPIED)):
+        for chosen, value in ((~marked, UNKNOWN), (marked, OCCUPIED)):
             cells[indices[chosen, :, 1], indices[chosen, :, 0]] = value
         return Grid(cells, (float(origin[0]), float(origin[1])), resolution)
 
     def panes(self) -> list[RememberedPane]:
         """Those within range, whether or not they are in the vehicle's way."""
         in_way = np.zeros(len(self.slats), bool)
-        in_way[self._in_band.rows] = True
+        in_way[self._in_band.rows] = self._is_marked[self._in_band.rows]
         rows = np.flatnonzero(self._in_range & is_confirmed(self.slats))
         if not len(rows):
             return []
@@ -136,13 +137,24 @@ class Obstacles:
         )
 
     @cached_property
+    def _distances(self) -> Floats:
+        return reach(self.slats["foot"] - self.body[:3, 3])
+
+    def _is_stale_beyond(self, metres: float) -> Flags:
+        is_far = self._distances >= max(metres, NEARBY_SECONDS * self.speed)
+        return is_far & (self.stamp - self.slats["stamp"] > STALE)
+
+    @cached_property
     def _in_range(self) -> Flags:
-        distances = reach(self.slats["foot"] - self.body[:3, 3])
         # A doubtful sighting of some far room must not close that way before the robot has had a better look.
-        is_rumour = ~is_proven(self.slats) & (self.stamp - self.slats["stamp"] > RUMOUR_LIFE)
-        nearby = np.where(self.settings.flying & (self.slats["trust"] == 0), NEARBY_IN_FLIGHT, NEARBY)
-        limits = np.where(is_rumour, np.maximum(nearby, NEARBY_SECONDS * self.speed), np.inf)
-        return distances < np.minimum(limits, self.settings.max_range - WIDTH)
+        is_rumour = (self.slats["trust"] == 0) & self._is_stale_beyond(NEARBY)
+        return (self._distances < self.settings.max_range - WIDTH) & ~is_rumour
+
+    @cached_property
+    def _is_marked(self) -> Flags:
+        """For planners, which give up at one false mark. The scan, which only brakes and clears, has more."""
+        is_rumour = ~is_proven(self.slats) & self._is_stale_beyond(NEARBY if self.settings.flying else NEAR)
+        return is_confirmed(self.slats) & ~is_rumour
 
     @cached_property
     def _in_band(self) -> _InBand:
@@ -155,25 +167,25 @@ class Obstacles:
         foot, rise = foot[rows], head[rows] - foot[rows]
         height = np.maximum(rise[:, 2:], 1e-9)
         low, high = (foot + rise * np.clip((limit - foot[:, 2:]) / height, 0, 1) for limit in (bottom, top))
-        return _InBand(rows, low, high, self.slats["half"][rows], is_confirmed(self.slats)[rows])
+        return _InBand(rows, low, high, self.slats["half"][rows])
 
     @cached_property
-    def _leaning(self) -> tuple[Floats, Floats, Flags]:
+    def _leaning(self) -> tuple[Floats, Floats, Indices]:
         """Further points along the slats that lean, such as those of a glass table."""
-        _, low, high, half, confirmed = self._in_band
+        rows, low, high, half = self._in_band
         counts = (np.minimum(reach(high - low), self.settings.max_range) / WIDTH).astype(np.intp)
         slat, index = spans(np.ones_like(counts), counts)
-        return low[slat] + (high - low)[slat] * (index / counts[slat])[:, None], half[slat], confirmed[slat]
+        return low[slat] + (high - low)[slat] * (index / counts[slat])[:, None], half[slat], rows[slat]
 
     @cached_property
-    def _footprint(self) -> tuple[Floats, Floats, Flags]:
-        """The centres and half-widths of short lines that cover the glass from above; which are confirmed."""
-        _, low, _, half, confirmed = self._in_band
+    def _footprint(self) -> tuple[Floats, Floats, Indices]:
+        """The centres and half-widths of short lines that cover the glass from above; their slats' rows."""
+        rows, low, _, half = self._in_band
         centres, halves, more = self._leaning
         return (
             np.concatenate([low, centres]),
             np.concatenate([half, halves]),
-            np.concatenate([confirmed, more]),
+            np.concatenate([rows, more]),
         )
 
     @cached_property
@@ -186,7 +198,8 @@ class Obstacles:
 
     @cached_property
     def _scan(self) -> Metres:
-        centres, halves, confirmed = self._footprint
+        centres, halves, rows = self._footprint
+        confirmed = is_confirmed(self.slats)[rows]
         nearest, pending = (
             nearest_lines(centres[each], halves[each], self._frame) for each in (confirmed, ~confirmed)
         )

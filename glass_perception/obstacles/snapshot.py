@@ -22,9 +22,8 @@ from glass_perception.obstacles.slats import WIDTH, in_box, is_confirmed, is_pro
 from glass_perception.obstacles.view import View
 
 STALE = 1.0  # seconds since its last sighting, after which glass that is not proven counts only nearby
-# Nearby is so many metres from the body, or so many seconds at its speed. A drone that let glass go at NEAR
-# would circle, as with no floor to range by, it proves little.
-NEAR, NEARBY, NEARBY_SECONDS = 1.5, 3.0, 2.0
+UNPROVEN_RANGE, DOUBTFUL_RANGE = 1.5, 3.0  # metres from the body
+LOOK_AHEAD = 2.0  # seconds at the body's speed, if that is further
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 # Nav2's collision monitor looks only below 0.5 m, and wants several points.
 POINT_RISES, POINT_SHARES = np.array([0.03, 0.18, 0.33, np.inf]), np.array([0.1, 0.35, 0.6, 0.9])
@@ -141,20 +140,21 @@ class Obstacles:
         return reach(self.slats["foot"] - self.body[:3, 3])
 
     def _is_stale_beyond(self, metres: float) -> Flags:
-        is_far = self._distances >= max(metres, NEARBY_SECONDS * self.speed)
+        is_far = self._distances >= max(metres, LOOK_AHEAD * self.speed)
         return is_far & (self.stamp - self.slats["stamp"] > STALE)
 
     @cached_property
     def _in_range(self) -> Flags:
         # A doubtful sighting of some far room must not close that way before the robot has had a better look.
-        is_rumour = (self.slats["trust"] == 0) & self._is_stale_beyond(NEARBY)
+        is_rumour = (self.slats["trust"] == 0) & self._is_stale_beyond(DOUBTFUL_RANGE)
         return (self._distances < self.settings.max_range - WIDTH) & ~is_rumour
 
     @cached_property
     def _is_marked(self) -> Flags:
         """For planners, which give up at one false mark. The scan, which only brakes and clears, has more."""
-        is_rumour = ~is_proven(self.slats) & self._is_stale_beyond(NEARBY if self.settings.flying else NEAR)
-        return is_confirmed(self.slats) & ~is_rumour
+        # With no floor to range by, a drone proves little, and would circle if it let glass go sooner.
+        nearby = DOUBTFUL_RANGE if self.settings.flying else UNPROVEN_RANGE
+        return is_confirmed(self.slats) & (is_proven(self.slats) | ~self._is_stale_beyond(nearby))
 
     @cached_property
     def _in_band(self) -> _InBand:

@@ -167,7 +167,7 @@ def test_a_resumed_run_moves_back_to_its_start(toy_model, toy_data, tmp_path):
     recipe = replace(plain, back_to_start=0.25)
     train_one_step(recipe, toy_data, tmp_path / "back", "cpu")
     moved = load_file(loop.train(recipe, toy_data, tmp_path / "back", "cpu"))
-    for name, start in load_file(toy_model).items():
+    for name, start in load_model(toy_model).state_dict().items():
         if start.is_floating_point():
             torch.testing.assert_close(moved[name], 0.75 * end[name] + 0.25 * start)
 
